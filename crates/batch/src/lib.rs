@@ -1,0 +1,1 @@
+//! Many briefs at once: queues, worktrees, retries and reports.

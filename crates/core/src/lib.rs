@@ -1,0 +1,1 @@
+//! Profiles, requests, events and the health contract of longrein.

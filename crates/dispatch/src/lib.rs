@@ -1,0 +1,1 @@
+//! Runs a coding-agent CLI as a worker and returns a verdict.

@@ -1,0 +1,1 @@
+//! Gemini CLI as a longrein worker.

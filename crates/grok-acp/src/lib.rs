@@ -1,0 +1,1 @@
+//! Grok Build as a longrein worker.

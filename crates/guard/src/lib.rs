@@ -1,0 +1,1 @@
+//! One hook event from end to end, failing closed.

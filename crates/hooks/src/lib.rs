@@ -1,0 +1,1 @@
+//! Hook payloads, replies and config files of coding-agent CLIs.

@@ -1,0 +1,1 @@
+//! Runs coding-agent CLIs as unattended workers and guards them with hooks.

@@ -1,0 +1,1 @@
+//! Remembered claims, work items and ballots for coding agents.

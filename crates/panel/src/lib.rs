@@ -1,0 +1,1 @@
+//! Independent votes from several workers.

@@ -1,0 +1,1 @@
+//! Carries out a launch plan and leaves no process or file behind.

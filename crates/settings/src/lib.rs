@@ -1,0 +1,12 @@
+//! Where longrein keeps its files, and how `longrein.toml` is found.
+//!
+//! Dispatch, the guard and memory each own one section of that file. This crate finds the
+//! files and says whose they are; it knows no section's contents.
+
+mod atomic;
+mod file;
+mod places;
+
+pub use atomic::write_atomically;
+pub use file::{ConfigError, ConfigFile, FILE_NAME, repository_root};
+pub use places::{NoHome, Places};

@@ -1,0 +1,1 @@
+//! Warp / Oz as a longrein worker.
