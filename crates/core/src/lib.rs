@@ -1,1 +1,46 @@
 //! Profiles, requests, events and the health contract of longrein.
+//!
+//! This crate does no I/O, has no async code and names no vendor. Data flows one way:
+//!
+//! ```text
+//! Request + HostFacts -> Provider::plan -> LaunchPlan
+//! output bytes -> Judge -> Reader -> Events -> health -> Verdict
+//! ```
+//!
+//! A [`Provider`] holds everything about one CLI. A [`Judge`] turns that CLI's output into a
+//! [`Verdict`], whether the output is live or recorded.
+
+mod claims;
+mod event;
+mod health;
+mod host;
+mod judge;
+mod limits;
+mod lines;
+mod names;
+mod plan;
+mod profile;
+mod provider;
+mod reason;
+mod rehearsal;
+mod request;
+mod rule;
+mod verdict;
+mod version;
+
+pub use claims::{Artifact, Claims, json_in_answer};
+pub use event::{Event, ToolCall, ToolKind, ToolOutcome, Usage};
+pub use health::{Alarm, Exit};
+pub use host::{HostFacts, Probe, ProbeOutput, RehearsalFacts};
+pub use judge::{Judge, Terms};
+pub use limits::{Deadlines, Limits, MAX_BRIEF_BYTES, MAX_LINE_BYTES};
+pub use names::{Brief, InvocationId, ModelId, VariableName};
+pub use plan::{Access, LaunchPlan, Mount, Staged};
+pub use profile::{Claim, Grade, Package, Profile, Risk};
+pub use provider::{Provider, Reader, Registry, Source, read_json};
+pub use reason::{Problem, Reason};
+pub use rehearsal::{Action, Rehearsing, ToolUse, Wire};
+pub use request::{External, Rehearse, Report, Request, Sandbox, Waivers};
+pub use rule::{Rule, RuleTool};
+pub use verdict::{CheckResult, Confinement, GuardDecision, Status, Verdict};
+pub use version::Version;

@@ -1,0 +1,221 @@
+//! The health contract as a pure state machine: events and time go in, a verdict comes out.
+//!
+//! Success is affirmed, never assumed, and the first failure latches.
+
+mod clock;
+mod tools;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use clock::Clock;
+use tools::Tools;
+
+use crate::reason::abridge;
+use crate::verdict::Outcome;
+use crate::{Event, MAX_LINE_BYTES, Problem, Reason, Terms, Usage, Verdict, Waivers};
+
+/// How many entries a list in the verdict holds, so that memory does not grow with the stream.
+const MAX_LISTED: usize = 100;
+
+/// How a worker's process ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    /// It exited with this code.
+    Code(i32),
+    /// This signal ended it.
+    Signal(i32),
+}
+
+/// What the passing of time calls for.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Alarm {
+    /// Tell the user: the worker is quiet.
+    Report(Event),
+    /// A deadline has passed and the run has failed: end the worker.
+    Stop(Problem),
+}
+
+pub(crate) struct Health {
+    waivers: Waivers,
+    tools: Tools,
+    response: String,
+    /// A tool ended in the middle of this response's text, so the text cannot be the answer.
+    torn: bool,
+    structured: Option<String>,
+    ended: bool,
+    must_stop: bool,
+    problems: Vec<Problem>,
+    tolerated: Vec<Problem>,
+    drift: Vec<String>,
+    notes: Vec<String>,
+    usage: Usage,
+    session: Option<String>,
+}
+
+impl Health {
+    pub(crate) fn new(terms: &Terms) -> Self {
+        Self {
+            waivers: terms.waivers,
+            tools: Tools::new(terms),
+            response: String::new(),
+            torn: false,
+            structured: None,
+            ended: false,
+            must_stop: false,
+            problems: Vec::new(),
+            tolerated: Vec::new(),
+            drift: Vec::new(),
+            notes: Vec::new(),
+            usage: Usage::default(),
+            session: None,
+        }
+    }
+
+    pub(crate) fn ended(&self) -> bool {
+        self.ended
+    }
+
+    pub(crate) fn must_stop(&self) -> bool {
+        self.must_stop
+    }
+
+    pub(crate) fn tool_is_running(&self) -> bool {
+        self.tools.any_running()
+    }
+
+    pub(crate) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Session { id } => self.session = Some(abridge(id.clone(), 200)),
+            Event::Response => self.forget_response(),
+            Event::Text { text } => self.extend_response(text),
+            Event::ToolStarted(call) => {
+                self.forget_response();
+                self.structured = None;
+                if let Err(problem) = self.tools.start(call) {
+                    self.latch(problem);
+                }
+            }
+            Event::ToolFinished { id, outcome } => {
+                if self.tools.is_running(id) && !self.response.trim().is_empty() {
+                    self.forget_response();
+                    self.torn = true;
+                }
+                if let Err(problem) = self.tools.finish(id, outcome) {
+                    self.latch(problem);
+                }
+            }
+            Event::Usage(usage) => self.usage = *usage,
+            Event::Structured { json } => self.structured = Some(json.clone()),
+            Event::Notice { detail } => list_once(&mut self.notes, abridge(detail.clone(), 1000)),
+            Event::Drift { kind } => list_once(&mut self.drift, abridge(kind.clone(), 200)),
+            Event::Fault(problem) => self.latch(problem.clone()),
+            Event::Terminal if self.ended => {
+                self.latch(Problem::new(Reason::OutputAfterTerminal, "the run ended twice"));
+            }
+            Event::Terminal => self.ended = true,
+            Event::Thought { .. } | Event::Retrying { .. } | Event::Quiet { .. } => {}
+        }
+    }
+
+    fn forget_response(&mut self) {
+        self.response.clear();
+        self.torn = false;
+    }
+
+    fn extend_response(&mut self, text: &str) {
+        if self.response.len() + text.len() > MAX_LINE_BYTES {
+            (self.response, self.torn) = (String::new(), true);
+            self.latch(Problem::new(Reason::OutputTooLarge, "the answer is over 64 MiB"));
+        } else if !self.torn {
+            self.response.push_str(text);
+        }
+    }
+
+    pub(crate) fn latch(&mut self, mut problem: Problem) {
+        let waived = match problem.reason {
+            Reason::ToolFailed | Reason::ToolDenied => self.waivers.tool_failures,
+            Reason::MissingUsage => self.waivers.missing_usage,
+            _ => false,
+        };
+        if waived {
+            if self.tolerated.len() < MAX_LISTED {
+                self.tolerated.push(problem);
+            }
+            return;
+        }
+        if problem.reason == Reason::ToolFailed {
+            problem.detail.push_str(" (--tolerate-tool-failures accepts such a run)");
+        }
+        // After these the worker must not go on. After the others it may, so that the record
+        // holds what it went on to say.
+        self.must_stop |= matches!(
+            problem.reason,
+            Reason::PermissionsWidened | Reason::ToolLimit | Reason::OutputTooLarge
+        );
+        if problem.reason == Reason::Interrupted {
+            self.problems.insert(0, problem);
+        } else if self.problems.iter().all(|known| known.reason != problem.reason) {
+            self.problems.push(problem);
+        }
+    }
+
+    /// Fails the run for `problem` ahead of anything that its output showed.
+    pub(crate) fn overrule(&mut self, problem: Problem) {
+        self.problems.insert(0, problem);
+    }
+
+    pub(crate) fn first_reason(&self) -> Option<Reason> {
+        self.problems.first().map(|problem| problem.reason)
+    }
+
+    /// The verdict, given how the worker ended and the last of its standard error.
+    pub(crate) fn conclude(mut self, provider: &str, exit: Exit, stderr: &str) -> Verdict {
+        let answer = self.structured.take().unwrap_or_else(|| std::mem::take(&mut self.response));
+        let mut problems = std::mem::take(&mut self.problems).into_iter();
+        let problem = problems.next().or_else(|| self.missing_affirmation(exit, stderr, &answer));
+        let mut verdict =
+            Verdict::new(provider, problem.map_or(Outcome::Succeeded(answer), Outcome::Failed));
+        verdict.other_problems = problems.collect();
+        verdict.exit_code = match exit {
+            Exit::Code(code) => Some(code),
+            Exit::Signal(_) => None,
+        };
+        verdict.usage = self.usage;
+        verdict.session_id = self.session;
+        verdict.tool_calls = self.tools.calls();
+        verdict.tolerated = self.tolerated;
+        verdict.drift = self.drift;
+        verdict.notes = self.notes;
+        verdict
+    }
+
+    fn missing_affirmation(&self, exit: Exit, stderr: &str, answer: &str) -> Option<Problem> {
+        let said = if stderr.is_empty() { String::new() } else { format!(": {stderr}") };
+        let (reason, detail) = match exit {
+            Exit::Signal(signal) => {
+                (Reason::Crashed, format!("signal {signal} ended the worker{said}"))
+            }
+            Exit::Code(code) if code != 0 => {
+                (Reason::NonzeroExit, format!("the worker exited with code {code}{said}"))
+            }
+            _ if !self.ended => (
+                Reason::MissingTerminal,
+                format!("the worker exited 0 without saying that it had finished{said}"),
+            ),
+            _ if self.tools.any_running() => return self.tools.unfinished(),
+            _ if answer.trim().is_empty() => {
+                (Reason::EmptyAnswer, "the worker finished without an answer".into())
+            }
+            _ => return None,
+        };
+        Some(Problem::new(reason, detail))
+    }
+}
+
+fn list_once(list: &mut Vec<String>, entry: String) {
+    if list.len() < MAX_LISTED && !list.contains(&entry) {
+        list.push(entry);
+    }
+}

@@ -1,0 +1,111 @@
+//! Which tools are running, and what it means when one ends badly.
+
+use std::collections::BTreeMap;
+
+use crate::reason::abridge;
+use crate::{Problem, Reason, Terms, ToolCall, ToolKind, ToolOutcome};
+
+/// More open calls than any real worker has; bounds memory on a stream that closes none.
+const MAX_RUNNING: usize = 4096;
+const MAX_ID_BYTES: usize = 1024;
+
+pub(super) struct Tools {
+    running: BTreeMap<String, ToolCall>,
+    calls: u64,
+    cap: Option<u64>,
+    writes: bool,
+}
+
+impl Tools {
+    pub(super) fn new(terms: &Terms) -> Self {
+        let cap = terms.limits.max_tool_calls;
+        Self { running: BTreeMap::new(), calls: 0, cap, writes: terms.writes }
+    }
+
+    pub(super) fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    pub(super) fn any_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub(super) fn is_running(&self, id: &str) -> bool {
+        self.running.contains_key(id)
+    }
+
+    pub(super) fn start(&mut self, call: &ToolCall) -> Result<(), Problem> {
+        if self.running.len() == MAX_RUNNING || call.id.len() > MAX_ID_BYTES {
+            let detail = "the worker's open tool calls are too many or their ids too long";
+            return Err(Problem::new(Reason::OutputTooLarge, detail));
+        }
+        self.calls += 1;
+        if self.running.insert(call.id.clone(), call.clone()).is_some() {
+            // One result would otherwise close both calls.
+            let detail = format!("two running tool calls share the id {}", call.id);
+            return Err(Problem::new(Reason::MalformedOutput, detail));
+        }
+        match self.cap {
+            Some(cap) if self.calls > cap => Err(Problem::new(
+                Reason::ToolLimit,
+                format!("the worker went past {cap} tool calls; raise --max-tool-calls"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn finish(&mut self, id: &str, outcome: &ToolOutcome) -> Result<(), Problem> {
+        let call = self.running.remove(id);
+        let name = call.as_ref().map_or("a tool", |call| &call.name);
+        let (reason, detail) = match outcome {
+            ToolOutcome::Done => return Ok(()),
+            ToolOutcome::Failed { detail } => (Reason::ToolFailed, detail.clone()),
+            ToolOutcome::Denied { detail } => (Reason::ToolDenied, detail.clone()),
+            ToolOutcome::Unapproved => (Reason::ToolDenied, self.how_to_approve(call.as_ref())),
+        };
+        Err(Problem::new(reason, format!("{name}: {}", abridge(detail, 1500).trim())))
+    }
+
+    pub(super) fn unfinished(&self) -> Option<Problem> {
+        let ToolCall { name, subject, .. } = self.running.values().next()?;
+        let detail = format!("{name} was still running when the worker ended: {subject}");
+        Some(Problem::new(Reason::ToolUnfinished, detail))
+    }
+
+    fn how_to_approve(&self, call: Option<&ToolCall>) -> String {
+        let Some(ToolCall { kind, subject, .. }) = call else {
+            return "no rule approves it; add one with --allow".into();
+        };
+        let rules = match kind {
+            ToolKind::Edit if !self.writes => {
+                return format!("the run may not edit {subject}; pass --sandbox workspace-write");
+            }
+            ToolKind::Shell => command_rules(subject),
+            ToolKind::Read => vec![format!("Read({subject})")],
+            ToolKind::Edit => vec![format!("Edit({subject})")],
+            ToolKind::Mcp => vec![format!("Mcp({subject})")],
+            ToolKind::Other => return "no rule can approve this tool".into(),
+        };
+        let flags: Vec<_> =
+            rules.iter().map(|rule| format!("--allow '{}'", rule.replace('\'', r"'\''"))).collect();
+        format!("no rule approves `{subject}`; pass {}", flags.join(" "))
+    }
+}
+
+/// The narrowest rules that surely cover `command`: one for each plain command of a list.
+fn command_rules(command: &str) -> Vec<String> {
+    let plain = |c: char| c.is_alphanumeric() || "_-./+".contains(c);
+    let quoted_list = command.contains(['\'', '"']) && command.contains(['&', '|', ';']);
+    let mut rules = Vec::new();
+    for part in command.split(['&', '|', ';']).map(str::trim).filter(|part| !part.is_empty()) {
+        let (program, arguments) = part.split_once(' ').unwrap_or((part, ""));
+        if quoted_list || !program.chars().all(plain) || arguments.contains(['$', '`', '\n']) {
+            return vec!["Bash".into()];
+        }
+        let rule = format!("Bash({program}{})", if arguments.is_empty() { "" } else { " *" });
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    if rules.is_empty() { vec!["Bash".into()] } else { rules }
+}

@@ -1,0 +1,126 @@
+//! What a provider may know about the machine. It asks with probes and touches nothing itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{InvocationId, Version};
+
+/// A question about the machine, answered in [`HostFacts`] before the plan is built.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Probe {
+    /// Whether a path exists, and its text if it is a file.
+    File(PathBuf),
+    /// What the vendor's binary prints for these arguments, run in the workspace.
+    Command(Vec<String>),
+}
+
+/// What a [`Probe::Command`] printed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProbeOutput {
+    /// Whether it exited 0.
+    pub succeeded: bool,
+    /// Standard output.
+    pub stdout: String,
+    /// Standard error.
+    pub stderr: String,
+}
+
+impl ProbeOutput {
+    /// The output of one probe.
+    pub fn new(succeeded: bool, stdout: String, stderr: String) -> Self {
+        Self { succeeded, stdout, stderr }
+    }
+}
+
+/// The machine, as far as one run is concerned. All paths are absolute.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct HostFacts {
+    /// Names this run.
+    pub id: InvocationId,
+    /// The vendor's binary.
+    pub binary: PathBuf,
+    /// Its version.
+    pub version: Option<Version>,
+    /// The flags that its help lists.
+    pub flags: BTreeSet<String>,
+    /// The user's own home folder, also in a rehearsal.
+    pub home: PathBuf,
+    /// A private folder for this run's files, outside the workspace and removed afterwards.
+    pub scratch: PathBuf,
+    /// A folder of this provider's that lasts from run to run.
+    pub cache: PathBuf,
+    /// The caller's variables that pass, with an empty value for each secret. In a rehearsal
+    /// the profile's own variables are here to read, but do not reach the worker.
+    pub env: BTreeMap<String, String>,
+    /// Set when the run is a rehearsal.
+    pub rehearsal: Option<RehearsalFacts>,
+    /// The shell command that the CLI must run before each tool, when the run is guarded.
+    pub guard_command: Option<String>,
+    /// The JSON Schema to hand to a CLI that has structured output, on one line.
+    pub schema: Option<String>,
+    /// Answers to [`Probe::File`]: each path that exists, with its text (empty for a folder).
+    pub files: BTreeMap<PathBuf, String>,
+    /// Answers to [`Probe::Command`], by arguments.
+    pub outputs: BTreeMap<Vec<String>, ProbeOutput>,
+}
+
+impl HostFacts {
+    /// Facts with nothing probed. The cache is a folder of `scratch` until it is set.
+    pub fn new(id: InvocationId, binary: PathBuf, home: PathBuf, scratch: PathBuf) -> Self {
+        Self {
+            id,
+            binary,
+            version: None,
+            flags: BTreeSet::new(),
+            home,
+            cache: scratch.join("cache"),
+            scratch,
+            env: BTreeMap::new(),
+            rehearsal: None,
+            guard_command: None,
+            schema: None,
+            files: BTreeMap::new(),
+            outputs: BTreeMap::new(),
+        }
+    }
+
+    /// The text of a probed file, or `None` if it does not exist.
+    pub fn file(&self, path: &Path) -> Option<&str> {
+        self.files.get(path).map(String::as_str)
+    }
+
+    /// The output of a probed command.
+    pub fn output(&self, args: &[&str]) -> Option<&ProbeOutput> {
+        self.outputs.iter().find_map(|(asked, output)| (asked == args).then_some(output))
+    }
+
+    /// The folder that `variable` names, or else `default` in the user's home.
+    pub fn folder(&self, variable: &str, default: &str) -> PathBuf {
+        match self.env.get(variable).filter(|value| !value.is_empty()) {
+            Some(value) => value.into(),
+            None => self.home.join(default),
+        }
+    }
+}
+
+/// Where a rehearsal plays.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RehearsalFacts {
+    /// The scripted model, such as `http://127.0.0.1:4000`, with no path.
+    pub url: String,
+    /// The worker's `HOME`: an empty folder in the scratch folder, for the plan to fill.
+    pub home: PathBuf,
+}
+
+impl RehearsalFacts {
+    /// A rehearsal against the model at `url`.
+    pub fn new(url: String, home: PathBuf) -> Self {
+        Self { url, home }
+    }
+}

@@ -1,0 +1,229 @@
+//! From a worker's raw output to its verdict. Live and recorded runs take this same path.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::health::{Clock, Health};
+use crate::lines::{Lines, TooLong};
+use crate::{
+    Alarm, Claims, Event, Exit, Limits, Problem, Provider, Reader, Reason, Report, Request, Source,
+    Verdict, Waivers,
+};
+
+const STDERR_TAIL_BYTES: usize = 1200;
+
+/// What a run's output is held to.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Terms {
+    /// One of the profile's formats; `None` is the one that a run asks for.
+    pub format: Option<String>,
+    /// Deadlines and the cap on tool calls.
+    pub limits: Limits,
+    /// Checks that the caller gave up.
+    pub waivers: Waivers,
+    /// The worker was allowed to change the workspace.
+    pub writes: bool,
+    /// The answer must be a report of [`Claims`].
+    pub claims: bool,
+    /// The CLI was handed a JSON Schema for its own structured output.
+    pub structured: bool,
+    /// A person approved live evidence for the version that ran.
+    pub approved: bool,
+    /// This is the smoke run that an approval would rest on, so it needs neither one nor claims.
+    pub smoke: bool,
+    /// longrein built the command line, so the reader can hold the CLI to what it asked for,
+    /// such as the tools on offer. A stream from elsewhere is not held to that.
+    pub launched: bool,
+}
+
+impl Terms {
+    /// The terms of a run that longrein launches for `request`, before any approval is known.
+    pub fn of(request: &Request) -> Self {
+        Self {
+            limits: request.limits,
+            waivers: request.waivers,
+            writes: request.writes(),
+            claims: request.report == Report::Claims,
+            launched: true,
+            ..Self::default()
+        }
+    }
+}
+
+/// Judges one run: feed it output, then [`finish`](Self::finish) it with the exit.
+pub struct Judge {
+    provider: &'static str,
+    risks: Vec<String>,
+    needs_claims: bool,
+    lacks_approval: bool,
+    stopped: bool,
+    /// Standard output, standard error and the current witness.
+    lines: [Lines; 3],
+    clock: Clock,
+    hearing: Hearing,
+}
+
+/// The part of a judge that takes whole lines.
+struct Hearing {
+    reader: Box<dyn Reader>,
+    health: Health,
+    events: Vec<Event>,
+    stderr_tail: String,
+}
+
+impl Judge {
+    /// A judge for one run of `provider`. Refuses a format that the profile does not list.
+    pub fn new(provider: &dyn Provider, terms: &Terms) -> Result<Self, Problem> {
+        let profile = provider.profile();
+        if let Some(format) = terms.format.as_deref().filter(|at| !profile.formats.contains(at)) {
+            let (id, known) = (profile.id, profile.formats.join(", "));
+            return Err(Problem::bad_request(format!(
+                "{id} has no format {format:?}; use {known}"
+            )));
+        }
+        Ok(Self {
+            provider: profile.id,
+            risks: profile.risks.iter().map(|risk| risk.id.to_owned()).collect(),
+            needs_claims: terms.claims || (profile.needs_claims && !terms.smoke),
+            lacks_approval: profile.needs_approval && !terms.approved && !terms.smoke,
+            stopped: false,
+            lines: Default::default(),
+            clock: Clock::new(profile.deadlines.with(&terms.limits)),
+            hearing: Hearing {
+                reader: provider.reader(terms),
+                health: Health::new(terms),
+                events: Vec::new(),
+                stderr_tail: String::new(),
+            },
+        })
+    }
+
+    /// Takes the next bytes of a source, cut anywhere, and shows `observe` the events in them.
+    ///
+    /// Feed witnesses last, and end each with a line feed.
+    pub fn feed(&mut self, source: Source, bytes: &[u8], observe: &mut dyn FnMut(&Event)) {
+        if source == Source::Witness {
+            self.flush(&[Source::Stdout, Source::Stderr], observe);
+        }
+        self.lines[source as usize].push(bytes, |line| self.hearing.line(source, line, observe));
+    }
+
+    fn flush(&mut self, sources: &[Source], observe: &mut dyn FnMut(&Event)) {
+        for &source in sources {
+            self.lines[source as usize]
+                .push(b"\n", |line| self.hearing.line(source, line, observe));
+        }
+    }
+
+    /// Notes that the standard output just fed arrived at `now`, counted from the launch.
+    pub fn heard_at(&mut self, now: Duration) {
+        let health = &self.hearing.health;
+        self.clock.heard(now, health.tool_is_running(), health.ended());
+    }
+
+    /// When [`tick`](Self::tick) is next due, counted from the launch.
+    pub fn next_tick(&self) -> Duration {
+        self.clock.next()
+    }
+
+    /// What is due at `now`. Pass the problem of an [`Alarm::Stop`] to [`stop`](Self::stop).
+    pub fn tick(&mut self, now: Duration) -> Option<Alarm> {
+        self.clock.tick(now)
+    }
+
+    /// Whether the output shows that the worker must not go on.
+    pub fn must_stop(&self) -> bool {
+        self.hearing.health.must_stop()
+    }
+
+    /// Fails the run for a cause outside its output, such as a deadline or Ctrl-C.
+    pub fn stop(&mut self, problem: Problem) {
+        self.stopped = true;
+        self.hearing.health.latch(problem);
+    }
+
+    /// The verdict.
+    pub fn finish(mut self, exit: Exit, observe: &mut dyn FnMut(&Event)) -> Verdict {
+        self.flush(&[Source::Stdout, Source::Stderr, Source::Witness], observe);
+        let hearing = &mut self.hearing;
+        hearing.reader.exit(exit, &mut hearing.events);
+        hearing.weigh(observe);
+
+        let never_worked = hearing.health.first_reason() == Some(Reason::SignedOut);
+        if self.lacks_approval && !self.stopped && !never_worked {
+            let id = self.provider;
+            hearing.health.overrule(Problem::new(
+                Reason::ContractUnsupported,
+                format!(
+                    "no output of {id} counts as an answer until a person has approved live \
+                     evidence for this version; run `longrein qualify {id} --model MODEL`"
+                ),
+            ));
+        }
+        let Hearing { health, stderr_tail, .. } = self.hearing;
+        let mut verdict = health.conclude(self.provider, exit, stderr_tail.trim());
+        verdict.open_risks = self.risks;
+        if let Some(Err(problem)) =
+            verdict.answer().filter(|_| self.needs_claims).map(Claims::parse)
+        {
+            verdict.fail(problem);
+        }
+        verdict
+    }
+}
+
+impl Hearing {
+    fn line(
+        &mut self,
+        source: Source,
+        line: Result<&[u8], TooLong>,
+        observe: &mut dyn FnMut(&Event),
+    ) {
+        let fault = |reason, detail: &str| Event::Fault(Problem::new(reason, detail));
+        match line.map(|line| (line, str::from_utf8(line))) {
+            Err(TooLong) => {
+                self.events.push(fault(Reason::OutputTooLarge, "a line of output is over 64 MiB"));
+            }
+            Ok((_, Ok(text))) => self.text(source, text),
+            Ok((line, Err(_))) if source == Source::Stderr => {
+                self.text(source, &String::from_utf8_lossy(line));
+            }
+            Ok(_) => self.events.push(fault(Reason::MalformedOutput, "the output is not UTF-8")),
+        }
+        self.weigh(observe);
+    }
+
+    fn text(&mut self, source: Source, line: &str) {
+        // A stream that was saved on Windows has a byte order mark and carriage returns.
+        let line = line.trim_start_matches('\u{feff}').trim_ascii_end();
+        if line.is_empty() {
+            return;
+        }
+        if source == Source::Stderr {
+            let tail = &mut self.stderr_tail;
+            tail.extend([&line[..line.floor_char_boundary(STDERR_TAIL_BYTES - 1)], "\n"]);
+            while tail.len() > STDERR_TAIL_BYTES {
+                tail.drain(..=tail.find('\n').unwrap_or(tail.len() - 1));
+            }
+        }
+        if source == Source::Stdout && self.health.ended() {
+            let shown = &line[..line.floor_char_boundary(200)];
+            let detail = format!("the worker printed more after its terminal event: {shown}");
+            return self
+                .events
+                .push(Event::Fault(Problem::new(Reason::OutputAfterTerminal, detail)));
+        }
+        self.reader.line(source, line, &mut self.events);
+    }
+
+    fn weigh(&mut self, observe: &mut dyn FnMut(&Event)) {
+        for event in &self.events {
+            self.health.apply(event);
+            observe(event);
+        }
+        self.events.clear();
+    }
+}

@@ -1,0 +1,93 @@
+//! The contract between longrein and the crate that knows one CLI.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::reason::abridge;
+use crate::{Event, Exit, HostFacts, LaunchPlan, Probe, Problem, Profile, Reason, Request, Terms};
+
+/// Everything about running one CLI, as data and pure functions.
+pub trait Provider: Send + Sync {
+    /// What is known about the CLI.
+    fn profile(&self) -> &Profile;
+
+    /// What [`plan`](Self::plan) needs to know beyond the version and the help.
+    fn probes(&self, _request: &Request, _host: &HostFacts) -> Vec<Probe> {
+        Vec::new()
+    }
+
+    /// How to launch the request, or why it cannot be honoured. Nothing is ever dropped.
+    ///
+    /// The caller has checked the sandbox, effort, brief size, guard and rehearsal against the
+    /// profile, and has added any instructions about the report to the brief.
+    fn plan(&self, request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem>;
+
+    /// A reader for one run's output, in the format that `terms` names.
+    fn reader(&self, terms: &Terms) -> Box<dyn Reader>;
+}
+
+/// Where a line came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// Standard output.
+    Stdout,
+    /// Standard error. Its order against standard output means nothing.
+    Stderr,
+    /// A witness file, read after both streams have ended.
+    Witness,
+}
+
+/// A small state machine that turns one CLI's output into events.
+///
+/// Its memory must not grow with the stream.
+pub trait Reader: Send {
+    /// Reads one line, which is not blank and has no line ending.
+    fn line(&mut self, source: Source, line: &str, events: &mut Vec<Event>);
+
+    /// Hears how the worker ended, after the last line of every source.
+    fn exit(&mut self, _exit: Exit, _events: &mut Vec<Event>) {}
+}
+
+/// Parses a line as one JSON object, or emits the fault that a malformed line is.
+pub fn read_json<'a, T: Deserialize<'a>>(line: &'a str, events: &mut Vec<Event>) -> Option<T> {
+    // Serde would also fill a struct from an array.
+    let cause = if line.trim_start().starts_with('{') {
+        match serde_json::from_str(line) {
+            Ok(value) => return Some(value),
+            Err(cause) => cause.to_string(),
+        }
+    } else {
+        "not a JSON object".to_owned()
+    };
+    let shown = abridge(line[..line.floor_char_boundary(400)].to_owned(), 200);
+    let detail = format!("unreadable output ({}): {shown}", abridge(cause, 200));
+    events.push(Event::Fault(Problem::new(Reason::MalformedOutput, detail)));
+    None
+}
+
+/// The providers that a program knows, by id.
+#[derive(Clone, Default)]
+pub struct Registry(Vec<Arc<dyn Provider>>);
+
+impl Registry {
+    /// Adds a provider, in place of any with the same id.
+    pub fn register(&mut self, provider: impl Provider + 'static) {
+        self.0.retain(|known| known.profile().id != provider.profile().id);
+        self.0.push(Arc::new(provider));
+    }
+
+    /// The provider with this id, or a refusal that lists the known ones.
+    pub fn get(&self, id: &str) -> Result<&Arc<dyn Provider>, Problem> {
+        self.iter().find(|known| known.profile().id.eq_ignore_ascii_case(id)).ok_or_else(|| {
+            let ids: Vec<_> = self.iter().map(|known| known.profile().id).collect();
+            Problem::bad_request(format!("no provider {id:?}; this build has: {}", ids.join(", ")))
+        })
+    }
+
+    /// Every provider, in the order of registration.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Provider>> {
+        self.0.iter()
+    }
+}

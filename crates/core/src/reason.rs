@@ -1,0 +1,142 @@
+//! The one list of reasons for which a run fails or is refused.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! reasons {
+    ($($variant:ident $name:literal $retryable:literal $meaning:literal,)*) => {
+        /// Why a run failed or was refused. All providers share this list.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[non_exhaustive]
+        pub enum Reason {
+            $(#[doc = $meaning] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Reason {
+            /// Every reason, in the order of the reference page.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name used in JSON.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// Whether the same request may well succeed on another try.
+            pub fn retryable(self) -> bool {
+                match self { $(Self::$variant => $retryable,)* }
+            }
+
+            /// One sentence for the reference page.
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning,)* }
+            }
+        }
+    };
+}
+
+reasons! {
+    BadRequest "bad_request" false "A flag, file or setting of the request is wrong.",
+    Unsupported "unsupported" false "The provider cannot honour part of the request.",
+    Unqualified "unqualified" false "Nobody has approved live evidence for the installed version.",
+    BinaryMissing "binary_missing" false "The vendor's CLI was not found.",
+    BinaryUnusable "binary_unusable" false "The CLI does not start, or lacks a flag that the run needs.",
+    SandboxUnavailable "sandbox_unavailable" false "The sandbox that the run needs cannot be set up here.",
+    StagingFailed "staging_failed" false "A file that the run needs could not be created.",
+    PermissionsWidened "permissions_widened" false "The worker would have had more than the request names.",
+    SignedOut "signed_out" false "The CLI has no login or key, or the service rejected it.",
+    RateLimited "rate_limited" true "The service asked for fewer requests.",
+    ServiceError "service_error" true "The service failed or could not be reached.",
+    ProviderError "provider_error" false "The CLI reported an error that fits no other reason.",
+    TokenLimit "token_limit" false "The answer or the context ran out of tokens.",
+    TurnLimit "turn_limit" false "The CLI ended the run at a turn limit or a detected loop.",
+    ModelRefused "model_refused" false "The model or a content filter refused.",
+    ModelNotCalled "model_not_called" false "A slash command or hook answered in place of the model.",
+    Cancelled "cancelled" false "The CLI or one of its hooks ended the turn early.",
+    IncompleteAnswer "incomplete_answer" true "The model's answer was cut, or only part of it is in the stream.",
+    MissingUsage "missing_usage" true "The last response has no token counts, the sign of a cut stream.",
+    EmptyAnswer "empty_answer" true "The last response holds no text.",
+    ToolFailed "tool_failed" false "A tool call failed.",
+    ToolDenied "tool_denied" false "A rule, hook or sandbox stopped a tool call.",
+    ToolUnfinished "tool_unfinished" false "A tool was still running when the worker ended.",
+    ToolLimit "tool_limit" false "The worker made more tool calls than the request allows.",
+    MalformedOutput "malformed_output" false "A line of output does not fit the provider's format.",
+    OutputTooLarge "output_too_large" false "A line or the answer is over 64 MiB.",
+    MissingTerminal "missing_terminal" true "The output ends without the terminal event.",
+    OutputAfterTerminal "output_after_terminal" false "Output followed the terminal event.",
+    MissingEvidence "missing_evidence" false "A witness file that the provider needs is absent or unreadable.",
+    ContractUnsupported "contract_unsupported" false "This provider's output counts only once live evidence of it is approved.",
+    NonzeroExit "nonzero_exit" false "The worker exited with a code other than 0.",
+    Crashed "crashed" true "A signal that longrein did not send ended the worker.",
+    StartTimeout "start_timeout" true "The worker printed nothing in time.",
+    StallTimeout "stall_timeout" true "The worker fell silent with no tool running.",
+    Timeout "timeout" false "The whole run took too long.",
+    ExitTimeout "exit_timeout" true "The worker did not exit after its terminal event.",
+    Interrupted "interrupted" false "The caller stopped the run.",
+    ClaimsInvalid "claims_invalid" false "The worker's report is malformed, admits failure or disagrees with the disk.",
+    SchemaMismatch "schema_mismatch" false "The answer does not fit the requested JSON Schema.",
+    CheckFailed "check_failed" false "A check command failed or ran out of time.",
+    GuardBypassed "guard_bypassed" false "A tool ran that the guard never saw.",
+    RecordFailed "record_failed" false "The run record or the result could not be written.",
+    CleanupFailed "cleanup_failed" false "A process or staged file of the run could not be removed.",
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A reason with the sentence that explains it: the error type of every request and plan.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[error("{detail}")]
+#[non_exhaustive]
+pub struct Problem {
+    /// Which kind of problem.
+    pub reason: Reason,
+    /// The cause and, where there is one, the fix.
+    pub detail: String,
+    /// For a rate limit, the wait that the CLI stated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<u64>,
+}
+
+impl Problem {
+    /// A problem. A very long detail keeps its start and its end, where the fix stands.
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: abridge(detail.into(), 4000), retry_after_seconds: None }
+    }
+
+    /// A mistake in the request.
+    pub fn bad_request(detail: impl Into<String>) -> Self {
+        Self::new(Reason::BadRequest, detail)
+    }
+
+    /// Something that the request asks for and the provider cannot do.
+    pub fn unsupported(detail: impl Into<String>) -> Self {
+        Self::new(Reason::Unsupported, detail)
+    }
+
+    /// The problem that an HTTP error from a model service stands for.
+    pub fn of_http_status(status: u16, detail: impl Into<String>) -> Self {
+        let reason = match status {
+            401 | 403 => Reason::SignedOut,
+            429 => Reason::RateLimited,
+            408 | 500..=599 => Reason::ServiceError,
+            _ => Reason::ProviderError,
+        };
+        Self::new(reason, detail)
+    }
+}
+
+/// Shortens `text` to about `limit` bytes by dropping its middle.
+pub(crate) fn abridge(text: String, limit: usize) -> String {
+    if text.len() <= limit {
+        return text;
+    }
+    let head = &text[..text.floor_char_boundary(limit / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
+    format!("{head} … {tail}")
+}

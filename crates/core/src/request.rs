@@ -1,0 +1,189 @@
+//! What a caller asks of a worker. The same request means the same thing for every provider.
+
+use std::path::PathBuf;
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Brief, InvocationId, Limits, ModelId, Problem, Rule, VariableName};
+
+/// One job for one worker.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// The model.
+    pub model: ModelId,
+    /// What to do.
+    pub brief: Brief,
+    /// Where to do it. Providers see it as an absolute UTF-8 path with no links.
+    pub workspace: PathBuf,
+    /// One of the profile's efforts; `None` leaves it to the model.
+    pub effort: Option<String>,
+    /// The vendor's binary; `None` looks for the profile's on `PATH`.
+    pub bin: Option<PathBuf>,
+    /// What the worker may change.
+    pub sandbox: Sandbox,
+    /// The details of [`Sandbox::External`].
+    pub external: External,
+    /// Tool calls to approve.
+    pub allow: Vec<Rule>,
+    /// Tool calls to stop, whatever approves them.
+    pub deny: Vec<Rule>,
+    /// Variables to pass besides the allow-list.
+    pub env: Vec<VariableName>,
+    /// The `longrein` program whose hook guards this run.
+    pub guard: Option<PathBuf>,
+    /// Deadlines and the cap on tool calls.
+    pub limits: Limits,
+    /// Checks that the caller gives up.
+    pub waivers: Waivers,
+    /// The form that the answer must have.
+    pub report: Report,
+    /// Shell commands that must pass in the workspace after the worker.
+    pub checks: Vec<String>,
+    /// Run against a scripted model in place of the vendor's service.
+    pub rehearse: Option<Rehearse>,
+    /// Names the run; `None` gets a fresh id.
+    pub id: Option<InvocationId>,
+}
+
+impl Request {
+    /// A read-only request with no rules and the default limits.
+    pub fn new(model: ModelId, brief: Brief, workspace: impl Into<PathBuf>) -> Self {
+        Self {
+            model,
+            brief,
+            workspace: workspace.into(),
+            effort: None,
+            bin: None,
+            sandbox: Sandbox::ReadOnly,
+            external: External::default(),
+            allow: Vec::new(),
+            deny: Vec::new(),
+            env: Vec::new(),
+            guard: None,
+            limits: Limits::default(),
+            waivers: Waivers::default(),
+            report: Report::Text,
+            checks: Vec::new(),
+            rehearse: None,
+            id: None,
+        }
+    }
+
+    /// Whether the worker may change the workspace, and so has the edit tools.
+    pub fn writes(&self) -> bool {
+        match self.sandbox {
+            Sandbox::ReadOnly => false,
+            Sandbox::WorkspaceWrite => true,
+            Sandbox::External => !self.external.read_only_workspace,
+        }
+    }
+}
+
+/// What a worker may change.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Sandbox {
+    /// Nothing in the workspace.
+    #[default]
+    ReadOnly,
+    /// The workspace.
+    WorkspaceWrite,
+    /// The workspace, inside a boundary that longrein or the caller puts around the CLI.
+    External,
+}
+
+impl Sandbox {
+    /// Every mode.
+    pub const ALL: &[Self] = &[Self::ReadOnly, Self::WorkspaceWrite, Self::External];
+
+    /// The name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "read-only",
+            Self::WorkspaceWrite => "workspace-write",
+            Self::External => "external",
+        }
+    }
+}
+
+impl fmt::Display for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Sandbox {
+    type Err = Problem;
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        Self::ALL.iter().copied().find(|mode| mode.name() == text).ok_or_else(|| {
+            Problem::bad_request(format!(
+                "{text:?} is no sandbox; use read-only, workspace-write or external"
+            ))
+        })
+    }
+}
+
+/// The boundary of the `external` sandbox.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct External {
+    /// The workspace cannot be written.
+    pub read_only_workspace: bool,
+    /// More paths that the worker may read.
+    pub mount_ro: Vec<PathBuf>,
+    /// More paths that the worker may write.
+    pub mount_rw: Vec<PathBuf>,
+    /// The caller is the boundary, so longrein adds none.
+    pub already_isolated: bool,
+}
+
+/// Checks that a caller can give up, each by name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Waivers {
+    /// Run a version that nobody has approved.
+    pub unqualified: bool,
+    /// A failed or denied tool is listed, and does not fail the run.
+    pub tool_failures: bool,
+    /// Accept a last response with no token counts.
+    pub missing_usage: bool,
+}
+
+/// The form that an answer must have.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Report {
+    /// Any text.
+    #[default]
+    Text,
+    /// The report of [`Claims`](crate::Claims), checked against the disk.
+    Claims,
+    /// JSON that fits this JSON Schema, given as text.
+    Schema(String),
+}
+
+/// How to rehearse.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rehearse {
+    /// The text of the script; `None` plays the built-in one.
+    pub script: Option<String>,
+    /// Load the user's and the repository's configuration as an ordinary start of the CLI
+    /// would, instead of shutting it out. This is how installed hooks are put to the test.
+    pub installed_config: bool,
+}
+
+impl Rehearse {
+    /// Plays the script with this text.
+    pub fn script(text: impl Into<String>) -> Self {
+        Self { script: Some(text.into()), ..Self::default() }
+    }
+}
