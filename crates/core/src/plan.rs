@@ -111,12 +111,20 @@ pub struct Mount {
     pub path: PathBuf,
     /// What the worker may do.
     pub access: Access,
+    /// A staged file to show in place of the one at `path`, which must exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<PathBuf>,
 }
 
 impl Mount {
     /// `path` with this access.
     pub fn new(path: impl Into<PathBuf>, access: Access) -> Self {
-        Self { path: path.into(), access }
+        Self { path: path.into(), access, stand_in: None }
+    }
+
+    /// Shows the staged file `stand_in`, read-only, in place of `path`.
+    pub fn replaced(path: impl Into<PathBuf>, stand_in: PathBuf) -> Self {
+        Self { stand_in: Some(stand_in), ..Self::new(path, Access::ReadOnly) }
     }
 }
 

@@ -13,6 +13,8 @@ pub trait Provider: Send + Sync {
     fn profile(&self) -> &Profile;
 
     /// What [`plan`](Self::plan) needs to know beyond the version and the help.
+    ///
+    /// Asked again with the answers in `host`, until it names nothing new.
     fn probes(&self, _request: &Request, _host: &HostFacts) -> Vec<Probe> {
         Vec::new()
     }
