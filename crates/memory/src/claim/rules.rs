@@ -1,0 +1,124 @@
+//! The rules that claims carry, and the copy of them that the guard reads.
+//!
+//! The guard runs before every tool, so it reads one small file and opens no database. The rules
+//! then also hold while the database is locked, damaged or on a read-only mount.
+
+use std::path::Path;
+use std::{env, fs};
+
+use longrein_policy::{Context, Level, Policy, RuleConfig};
+use longrein_settings::{Places, write_atomically};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, invalid};
+use crate::store::{self, json, json_column, repository};
+use crate::{Store, line};
+
+const FILE_NAME: &str = "rules.json";
+const VERSION: u32 = 1;
+const MAX_RULE_BYTES: usize = 16 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct Published {
+    version: u32,
+    rules: Vec<PackRule>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PackRule {
+    repository: Option<String>,
+    rule: RuleConfig,
+}
+
+/// The rules in force from `folder`, for [`Policy::add_rule`]. Creates no store.
+///
+/// An error means that there may be rules and they cannot be read: the caller must not allow.
+pub fn pack_rules(places: &Places, folder: &Path) -> Result<Vec<RuleConfig>> {
+    let path = store::home(places).join(FILE_NAME);
+    let rules = match read(&path) {
+        Some(rules) => rules,
+        None => match Store::open_existing(places, folder)? {
+            Some(store) => store.rules()?,
+            // A store that was created a moment ago has written its copy.
+            None if path.exists() => read(&path).ok_or_else(|| orphaned(&path))?,
+            None => Vec::new(),
+        },
+    };
+    let needs_key = rules.iter().any(|entry| entry.repository.is_some());
+    let here = needs_key.then(|| repository::key(folder)).flatten();
+    let applies = |entry: &PackRule| entry.repository.is_none() || entry.repository == here;
+    Ok(rules.into_iter().filter(applies).map(|entry| entry.rule).collect())
+}
+
+/// Starts the copy beside a new store, unless that would wipe the rules of a lost one.
+pub(crate) fn start(store: &Path) -> Result<()> {
+    let path = store.with_file_name(FILE_NAME);
+    if path.exists() && read(&path).is_none_or(|rules| !rules.is_empty()) {
+        return Err(orphaned(&path));
+    }
+    write(&path, Vec::new())
+}
+
+fn read(path: &Path) -> Option<Vec<PackRule>> {
+    let published: Published = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    (published.version == VERSION).then_some(published.rules)
+}
+
+fn write(path: &Path, rules: Vec<PackRule>) -> Result<()> {
+    let published = json(&Published { version: VERSION, rules });
+    write_atomically(path, published.as_bytes()).map_err(Error::file(path))
+}
+
+fn orphaned(path: &Path) -> Error {
+    let problem = "these guard rules have lost their store.db; restore it, or remove this file";
+    Error::File { path: path.to_owned(), problem: problem.to_owned() }
+}
+
+impl Store {
+    /// Call inside a write, whose lock keeps an older copy from landing after a newer one.
+    pub(super) fn publish_rules(&self) -> Result<()> {
+        write(&self.home.join(FILE_NAME), self.rules()?)
+    }
+
+    fn rules(&self) -> Result<Vec<PackRule>> {
+        let sql = "SELECT claims.id, repository, rule FROM claims JOIN packs ON packs.id = pack \
+                   WHERE rule IS NOT NULL AND NOT superseded ORDER BY claims.id";
+        self.rows(sql, [], |row| {
+            Ok(PackRule { repository: row.get(1)?, rule: named(json_column(row, 2)?, row.get(0)?) })
+        })
+    }
+}
+
+/// A rule is known by its claim, so it can neither collide with nor stand in for another rule.
+pub(super) fn named(mut rule: RuleConfig, claim: i64) -> RuleConfig {
+    rule.id = format!("claim-{claim}");
+    rule
+}
+
+/// A rule that the guard could not load would stop every tool, so it never gets in.
+pub(super) fn checked(mut rule: RuleConfig, text: &str, folder: &Path) -> Result<RuleConfig> {
+    if !matches!(rule.level, Level::Ask | Level::Deny) {
+        return invalid("a claim's rule has the level `deny` or `ask`");
+    }
+    if rule.commands.is_empty() && rule.reads.is_empty() && rule.writes.is_empty() {
+        return invalid("the rule matches nothing; give it commands, reads or writes");
+    }
+    if json(&rule).len() > MAX_RULE_BYTES {
+        return invalid("the rule is larger than 16 KiB; split it over several claims");
+    }
+    rule.id = "claim".to_owned();
+    let reason = if rule.reason.is_empty() { text } else { &rule.reason };
+    rule.reason = line::checked("rule's reason", reason, line::TEXT)?;
+    let mut policy = Policy::default();
+    policy.add_rule(rule.clone()).map_err(|error| Error::Invalid(error.to_string()))?;
+    let context = Context::new(env::home_dir().unwrap_or_default(), folder.to_owned());
+    match policy.check_examples(&context).into_iter().find(|example| !example.passed) {
+        Some(example) if example.should_match => {
+            invalid(format!("the rule does not match its example {:?}", example.command))
+        }
+        Some(example) => {
+            invalid(format!("the rule matches its counter-example {:?}", example.command))
+        }
+        None => Ok(rule),
+    }
+}
