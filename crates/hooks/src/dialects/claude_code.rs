@@ -1,0 +1,97 @@
+//! Claude Code, whose shapes most other CLIs start from.
+//!
+//! A top-level `decision` of `deny` or `ask` makes it discard the whole reply and run the call.
+
+use serde_json::{Value, json};
+
+use crate::EventKind::*;
+use crate::dialect::{Layout, Method, Spec};
+use crate::payload::text_of;
+use crate::tool::ToolKind::*;
+use crate::{Event, EventKind, Reply, Root, Scope, Switch, TestStatus, ToolResult};
+
+pub(super) const EVENTS: &[(EventKind, &str)] = &[
+    (Start, "SessionStart"),
+    (Prompt, "UserPromptSubmit"),
+    (BeforeTool, "PreToolUse"),
+    (AfterTool, "PostToolUse"),
+    (ToolFailure, "PostToolUseFailure"),
+    (Compaction, "PreCompact"),
+    (Stop, "Stop"),
+    (SubagentStop, "SubagentStop"),
+    (End, "SessionEnd"),
+];
+
+pub(crate) static SPEC: Spec = Spec {
+    id: "claude-code",
+    name: "Claude Code",
+    events: EVENTS,
+    other_events: &[],
+    tools: &[
+        (Shell, &["Bash"]),
+        (Read, &["Read"]),
+        (Search, &["Grep"]),
+        (Write, &["Write"]),
+        (Edit, &["Edit", "MultiEdit", "NotebookEdit"]),
+        (Inert, &["Glob", "Agent", "Task", "TodoWrite", "WebSearch", "Skill", "SlashCommand"]),
+    ],
+    // A failure has an event of its own.
+    result: |result| ToolResult { text: text_of(result), failed: Some(false) },
+    reply,
+    asks: true,
+    context: &[Start, Prompt, BeforeTool, AfterTool, ToolFailure],
+    folder: ".claude",
+    folder_variable: Some(("CLAUDE_CONFIG_DIR", "")),
+    layout: Layout { reads_bom: true, ..Layout::GROUPED },
+    methods: &[
+        Method {
+            scope: Scope::User,
+            file: (Root::Cli, "settings.json"),
+            instructions: Some((Root::Cli, "CLAUDE.md")),
+            trust: None,
+            tested: TestStatus::Untested,
+        },
+        Method {
+            scope: Scope::Repo,
+            file: (Root::Repo, ".claude/settings.json"),
+            instructions: Some((Root::Repo, "AGENTS.md")),
+            trust: None,
+            tested: TestStatus::Untested,
+        },
+    ],
+    sources: &[
+        (Root::Cli, "settings.json"),
+        (Root::Repo, ".claude/settings.json"),
+        (Root::Repo, ".claude/settings.local.json"),
+    ],
+    switches: &[
+        disable_all_hooks(Root::Cli, "settings.json"),
+        disable_all_hooks(Root::Repo, ".claude/settings.json"),
+        disable_all_hooks(Root::Repo, ".claude/settings.local.json"),
+    ],
+    fail_mode: "open",
+    ask_note: "yes; deny under `bypassPermissions` and `dontAsk`",
+    basis: "2.1.358, observed against a scripted model",
+    recorded: "2026-12-25",
+};
+
+pub(super) const fn disable_all_hooks(root: Root, path: &'static str) -> Switch {
+    Switch { file: (root, path), key: "disableAllHooks", off: true }
+}
+
+pub(super) fn reply(event: &Event, reply: &Reply) -> Option<Value> {
+    let mut output = match reply {
+        Reply::Allow => return None,
+        Reply::BlockStop(reason) => return Some(json!({"decision": "block", "reason": reason})),
+        Reply::Ask(reason) => permission("ask", reason),
+        Reply::Deny(reason) => permission("deny", reason),
+        Reply::Rewrite { input, .. } => json!({"updatedInput": input}),
+        Reply::Context(text) => json!({"additionalContext": text}),
+    };
+    output["hookEventName"] = EVENTS.iter().find(|(kind, _)| *kind == event.kind)?.1.into();
+    Some(json!({"hookSpecificOutput": output}))
+}
+
+pub(super) fn permission(decision: &str, reason: &str) -> Value {
+    json!({"permissionDecision": decision, "permissionDecisionReason": reason})
+}

@@ -1,0 +1,89 @@
+//! Codex. It reads Claude Code's replies strictly: an ask, a deny without a reason or one key too
+//! many, and the call runs.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::claude_code;
+use crate::EventKind::*;
+use crate::dialect::{Layout, Method, Spec};
+use crate::payload::{number_after, text_of};
+use crate::tool::ToolKind::*;
+use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
+
+pub(crate) static SPEC: Spec = Spec {
+    id: "codex",
+    name: "Codex",
+    events: &[
+        (Start, "SessionStart"),
+        (Prompt, "UserPromptSubmit"),
+        (BeforeTool, "PreToolUse"),
+        (AfterTool, "PostToolUse"),
+        (Compaction, "PreCompact"),
+        (Stop, "Stop"),
+        (SubagentStop, "SubagentStop"),
+        (End, "SessionEnd"),
+    ],
+    other_events: &[],
+    tools: &[
+        (Shell, &["exec_command", "shell", "shell_command"]),
+        (Read, &["view_image"]),
+        (Patch, &["apply_patch"]),
+        (Inert, &["update_plan"]),
+    ],
+    result,
+    reply,
+    asks: false,
+    context: &[Start, Prompt, BeforeTool, AfterTool],
+    folder: ".codex",
+    folder_variable: Some(("CODEX_HOME", "")),
+    layout: Layout { end_timeout: Some(Duration::from_secs(3)), ..Layout::GROUPED },
+    methods: &[
+        Method {
+            scope: Scope::User,
+            file: (Root::Cli, "hooks.json"),
+            instructions: Some((Root::Cli, "AGENTS.md")),
+            trust: Some(
+                "Codex skips each hook without a word until it is trusted: start `codex`, type \
+                 `/hooks`, and trust every longrein entry. Do so again whenever an entry changes.",
+            ),
+            tested: TestStatus::Untested,
+        },
+        Method {
+            scope: Scope::Repo,
+            file: (Root::Repo, ".codex/hooks.json"),
+            instructions: Some((Root::Repo, "AGENTS.md")),
+            trust: Some(
+                "Codex skips these hooks without a word until both the project and each hook are \
+                 trusted: start `codex` in the repository, agree to trust the folder, type \
+                 `/hooks`, and trust every longrein entry. Do so again whenever an entry changes.",
+            ),
+            tested: TestStatus::Untested,
+        },
+    ],
+    sources: &[(Root::Cli, "hooks.json"), (Root::Repo, ".codex/hooks.json")],
+    switches: &[
+        Switch { file: (Root::Cli, "config.toml"), key: "features.hooks", off: false },
+        Switch { file: (Root::Repo, ".codex/config.toml"), key: "features.hooks", off: false },
+    ],
+    fail_mode: "open",
+    ask_note: "no: it runs the call",
+    basis: "0.177.3, observed against a scripted model",
+    recorded: "2026-12-25",
+};
+
+/// A patch's result opens with its exit code; a command's is its bare output.
+fn result(result: &Value) -> ToolResult {
+    let text = text_of(result);
+    let code = text.lines().next().and_then(|line| number_after(line, "Exit code: "));
+    ToolResult { failed: code.map(|code| code != 0), text }
+}
+
+fn reply(event: &Event, reply: &Reply) -> Option<Value> {
+    let mut output = claude_code::reply(event, reply)?;
+    if let Reply::Rewrite { .. } = reply {
+        output["hookSpecificOutput"]["permissionDecision"] = "allow".into();
+    }
+    Some(output)
+}

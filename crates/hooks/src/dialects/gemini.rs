@@ -1,0 +1,101 @@
+//! Gemini CLI. It has its own names for events, reads a decision only at the top level, and hangs
+//! on an ask when headless.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::EventKind::*;
+use crate::dialect::{Layout, Method, Spec};
+use crate::payload::{number_after, text_of};
+use crate::tool::ToolKind::*;
+use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
+
+pub(crate) static SPEC: Spec = Spec {
+    id: "gemini",
+    name: "Gemini CLI",
+    events: &[
+        (Start, "SessionStart"),
+        (Prompt, "BeforeAgent"),
+        (BeforeTool, "BeforeTool"),
+        (AfterTool, "AfterTool"),
+        (Compaction, "PreCompress"),
+        (Stop, "AfterAgent"),
+        (End, "SessionEnd"),
+    ],
+    other_events: &[],
+    tools: &[
+        (Shell, &["run_shell_command"]),
+        (Read, &["read_file"]),
+        (Search, &["grep_search", "search_file_content", "read_many_files"]),
+        (Write, &["write_file"]),
+        (Edit, &["replace"]),
+        (Inert, &["list_directory", "write_todos", "invoke_agent", "google_web_search"]),
+    ],
+    result,
+    reply,
+    asks: false,
+    context: &[Start, Prompt, AfterTool],
+    folder: ".gemini",
+    folder_variable: Some(("GEMINI_CLI_HOME", ".gemini")),
+    layout: Layout {
+        timeout_unit: Duration::from_millis(1),
+        reads_comments: true,
+        ..Layout::GROUPED
+    },
+    methods: &[
+        Method {
+            scope: Scope::User,
+            file: (Root::Cli, "settings.json"),
+            instructions: Some((Root::Cli, "GEMINI.md")),
+            trust: None,
+            tested: TestStatus::Untested,
+        },
+        Method {
+            scope: Scope::Repo,
+            file: (Root::Repo, ".gemini/settings.json"),
+            instructions: Some((Root::Repo, "GEMINI.md")),
+            trust: Some(
+                "Gemini CLI skips these hooks until the folder is trusted: start `gemini` in it, \
+                 type `/permissions` and trust the folder, or set \
+                 `GEMINI_CLI_TRUST_WORKSPACE=true`. `--skip-trust` does not load them.",
+            ),
+            tested: TestStatus::Untested,
+        },
+    ],
+    sources: &[(Root::Cli, "settings.json"), (Root::Repo, ".gemini/settings.json")],
+    switches: &[
+        Switch { file: (Root::Cli, "settings.json"), key: "hooksConfig.enabled", off: false },
+        Switch {
+            file: (Root::Repo, ".gemini/settings.json"),
+            key: "hooksConfig.enabled",
+            off: false,
+        },
+    ],
+    fail_mode: "open",
+    ask_note: "no: it hangs when headless",
+    basis: "0.72.0, observed against a scripted model",
+    recorded: "2026-12-25",
+};
+
+/// A failed tool has an `error`. A command's text has an exit code only when that is not zero.
+fn result(result: &Value) -> ToolResult {
+    let error = result.get("error").filter(|error| !error.is_null());
+    let text = text_of(error.or(result.get("llmContent")).unwrap_or(result));
+    let code = text.lines().rev().take(4).find_map(|line| number_after(line, "Exit Code: "));
+    ToolResult { failed: Some(error.is_some() || code.is_some_and(|code| code != 0)), text }
+}
+
+fn reply(event: &Event, reply: &Reply) -> Option<Value> {
+    let mut output = match reply {
+        Reply::Allow => return None,
+        Reply::Ask(reason) | Reply::Deny(reason) => {
+            return Some(json!({"decision": "deny", "reason": reason}));
+        }
+        Reply::BlockStop(reason) => return Some(json!({"decision": "block", "reason": reason})),
+        Reply::Rewrite { input, .. } => json!({"tool_input": input}),
+        Reply::Context(text) => json!({"additionalContext": text}),
+    };
+    output["hookEventName"] = SPEC.events.iter().find(|(kind, _)| *kind == event.kind)?.1.into();
+    Some(json!({"hookSpecificOutput": output}))
+}

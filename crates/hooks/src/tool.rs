@@ -1,0 +1,162 @@
+//! What a tool call does, whatever its CLI calls the tool and its arguments.
+//!
+//! The CLIs borrow each other's names (Copilot CLI can send Claude Code's tools with its own
+//! keys), so names and keys are looked up across all of them.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::Dialect;
+use crate::payload::{first_of, string_at, strings_in};
+
+const COMMAND: &[&str] = &["command", "cmd"];
+const FOLDER: &[&str] = &["workdir", "dir_path", "cwd", "working_directory", "directory"];
+const FILE: &[&str] =
+    &["file_path", "filePath", "path", "target_file", "absolute_path", "notebook_path"];
+const CONTENT: &[&str] = &["content", "contents", "file_text"];
+const OLD: &[&str] = &["old_string", "old_str", "oldString"];
+const NEW: &[&str] = &["new_string", "new_str", "newString", "new_source", "code", "newCode"];
+const PATCH: &[&str] = &["input", "patch", "command"];
+
+/// The longest path that Linux accepts.
+const MAX_PATH_BYTES: usize = 4096;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ToolKind {
+    Shell,
+    Read,
+    /// Reads the contents of the files that it is pointed at, if any.
+    Search,
+    Write,
+    Edit,
+    Patch,
+    Delete,
+    /// Runs nothing and touches no file's contents.
+    Inert,
+}
+
+/// One thing that a tool call does. Paths are as the model wrote them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's text covers its fields")]
+pub enum Operation {
+    /// Runs `command` in a shell, in `cwd` if the call names a folder.
+    Shell { command: String, cwd: Option<PathBuf> },
+    /// Runs a program and its arguments without a shell.
+    Argv { argv: Vec<String>, cwd: Option<PathBuf> },
+    /// Reads or searches a file.
+    Read { path: PathBuf },
+    /// Creates or replaces a file.
+    Write { path: PathBuf, content: String },
+    /// Replaces `old` with `new` in a file.
+    Edit { path: PathBuf, old: String, new: String },
+    /// Applies a patch.
+    Patch { text: String },
+    /// Removes a file or folder.
+    Delete { path: PathBuf },
+    /// Calls a tool that no dialect lists, with these arguments that could be paths.
+    Unknown { paths: Vec<String> },
+    /// Does something that cannot be told from the payload, for the reason given.
+    Unreadable(&'static str),
+}
+
+pub(crate) fn operations(name: &str, input: &Value) -> Vec<Operation> {
+    let kind = kind_of(name);
+    let patch = input.as_str().or_else(|| string_at(input, PATCH));
+    // Copilot CLI reports a patch as an edit when its hook is configured the Claude Code way.
+    let is_patch = |text: &&str| match kind {
+        Some(ToolKind::Patch) => true,
+        Some(ToolKind::Edit | ToolKind::Write) | None => text.starts_with("*** Begin Patch"),
+        _ => false,
+    };
+    if let Some(text) = patch.filter(is_patch) {
+        return vec![Operation::Patch { text: text.to_owned() }];
+    }
+    let known = match kind {
+        Some(kind) => read_as(kind, input),
+        None => guess(name, input),
+    };
+    known.unwrap_or_else(|| vec![Operation::Unreadable("the call's arguments are not as expected")])
+}
+
+fn kind_of(name: &str) -> Option<ToolKind> {
+    let mut tools = Dialect::ALL.iter().flat_map(|dialect| dialect.spec().tools);
+    let listed = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    tools.find(|(_, names)| listed(names)).map(|&(kind, _)| kind)
+}
+
+/// `None` if an argument that this kind of tool must have is missing.
+fn read_as(kind: ToolKind, input: &Value) -> Option<Vec<Operation>> {
+    let path = || string_at(input, FILE).map(PathBuf::from);
+    let operation = match kind {
+        ToolKind::Inert => return Some(Vec::new()),
+        ToolKind::Search => return Some(searched(input)),
+        ToolKind::Edit => return edits(input),
+        ToolKind::Patch => return None,
+        ToolKind::Shell => run(first_of(input, COMMAND).or(input.get("input"))?, input)?,
+        ToolKind::Read => Operation::Read { path: path()? },
+        ToolKind::Delete => Operation::Delete { path: path()? },
+        ToolKind::Write => match first_of(input, CONTENT) {
+            Some(content) => Operation::Write { path: path()?, content: content.as_str()?.into() },
+            None => return edits(input),
+        },
+    };
+    Some(vec![operation])
+}
+
+/// A new tool, or an MCP server's, is judged by the arguments that it has in common with known ones.
+fn guess(name: &str, input: &Value) -> Option<Vec<Operation>> {
+    if name.is_empty() && !input.is_object() {
+        return None;
+    }
+    let shapes = [ToolKind::Shell, ToolKind::Write].into_iter();
+    let shapes =
+        shapes.filter(|&kind| kind != ToolKind::Shell || first_of(input, COMMAND).is_some());
+    let mut found: Vec<_> = shapes.filter_map(|kind| read_as(kind, input)).flatten().collect();
+    if name.is_empty() {
+        return if found.is_empty() { read_as(ToolKind::Read, input) } else { Some(found) };
+    }
+    let could_be_a_path = |text: &&str| text.len() <= MAX_PATH_BYTES && !text.contains('\n');
+    let paths = strings_in(input).into_iter().filter(could_be_a_path).map(str::to_owned).collect();
+    found.push(Operation::Unknown { paths });
+    Some(found)
+}
+
+fn run(command: &Value, input: &Value) -> Option<Operation> {
+    let cwd = string_at(input, FOLDER).map(PathBuf::from);
+    if let Some(command) = command.as_str() {
+        return Some(Operation::Shell { command: command.to_owned(), cwd });
+    }
+    let argv = command.as_array()?.iter().map(|word| word.as_str().map(str::to_owned));
+    Some(Operation::Argv { argv: argv.collect::<Option<_>>()?, cwd })
+}
+
+fn searched(input: &Value) -> Vec<Operation> {
+    let under = |keys: &[&str]| -> Vec<&Path> {
+        keys.iter().flat_map(|key| strings_in(&input[key])).map(Path::new).collect()
+    };
+    let places = [under(FILE), under(&["paths", "dir_path"])].concat();
+    let folder = places.first().copied().unwrap_or(Path::new(""));
+    // A filter such as `.env` picks that file out of the folder.
+    let filters = under(&["glob", "include", "include_pattern", "includePattern"]);
+    let paths = places.iter().map(|place| place.to_path_buf());
+    let paths = paths.chain(filters.iter().map(|filter| folder.join(filter)));
+    paths.map(|path| Operation::Read { path }).collect()
+}
+
+fn edits(input: &Value) -> Option<Vec<Operation>> {
+    let several = first_of(input, &["edits", "replacements"]).and_then(Value::as_array);
+    let one = |edit: &Value| {
+        Some(Operation::Edit {
+            path: string_at(edit, FILE).or(string_at(input, FILE))?.into(),
+            old: string_at(edit, OLD).unwrap_or_default().to_owned(),
+            new: match first_of(edit, NEW) {
+                Some(new) => new.as_str()?.to_owned(),
+                // Removing a notebook's cell, or text in Copilot CLI, leaves the new text out.
+                None => first_of(edit, OLD).or(edit.get("edit_mode")).map(|_| String::new())?,
+            },
+        })
+    };
+    several.map_or(std::slice::from_ref(input), Vec::as_slice).iter().map(one).collect()
+}

@@ -1,0 +1,80 @@
+//! Editing the text of a configuration.
+
+use longrein_hooks::{Dialect, Entry, EventKind, HookCommand};
+use serde_json::{Value, json};
+
+fn hook() -> HookCommand {
+    HookCommand::new("/my tools/longrein")
+}
+
+#[test]
+fn each_cli_gets_its_own_layout() {
+    let line =
+        |id| format!("'/my tools/longrein' hook --dialect {id} --event before-tool || exit 2");
+    let handler = |id, timeout| json!({"type": "command", "command": line(id), "timeout": timeout});
+    let copilot = json!({"type": "command", "bash": line("copilot"), "timeoutSec": 10});
+    for (dialect, expected) in [
+        (Dialect::Grok, json!({"hooks": {"PreToolUse": [{"hooks": [handler("grok", 10)]}]}})),
+        (
+            Dialect::Gemini,
+            json!({"hooks": {"BeforeTool": [{"hooks": [handler("gemini", 10_000)]}]}}),
+        ),
+        (Dialect::Copilot, json!({"version": 1, "hooks": {"preToolUse": [copilot]}})),
+        (Dialect::Cursor, json!({"version": 1, "hooks": {"preToolUse": [handler("cursor", 10)]}})),
+        (Dialect::VsCode, json!({"hooks": {"PreToolUse": [handler("vscode", 10)]}})),
+    ] {
+        let mut command = hook();
+        command.events = vec![EventKind::BeforeTool];
+        let text = dialect.render_config(&command).unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), expected);
+    }
+}
+
+#[test]
+fn adding_is_idempotent_and_removing_undoes_it() {
+    let theirs = "{\n  // mine\n  \"hooks\": {\n    \"Stop\": [\n      {\"hooks\": [{\"command\": \
+                  \"longrein hook && say done\"}]}\n    ]\n  }\n}\n";
+    for before in [theirs.to_owned(), format!("\u{feff}{}", theirs.replace('\n', "\r\n"))] {
+        let old = Dialect::Codex.add_hooks(&before, &HookCommand::new("/old/lr")).unwrap();
+        let once = Dialect::Codex.add_hooks(&before, &hook()).unwrap();
+        assert_eq!(Dialect::Codex.add_hooks(&once, &hook()).unwrap(), once);
+        assert_eq!(Dialect::Codex.add_hooks(&old, &hook()).unwrap(), once);
+        assert_eq!(Entry::find_all(&once).unwrap().len(), 8);
+        assert_eq!(
+            once.matches('\r').count() > 0,
+            once.matches("\r\n").count() == once.matches('\n').count()
+        );
+        assert_eq!(Entry::remove_all(&once).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_shared_group_keeps_its_other_handlers() {
+    let text = r#"{"hooks":{"Stop":[{"hooks":[{"command":"longrein hook"},{"command":"x"}]}]}}"#;
+    let left: Value = serde_json::from_str(&Entry::remove_all(text).unwrap()).unwrap();
+    assert_eq!(left, json!({"hooks": {"Stop": [{"hooks": [{"command": "x"}]}]}}));
+}
+
+#[test]
+fn a_file_of_another_shape_is_refused() {
+    for (text, named) in [
+        ("{\"a\": 1", "line 1"),
+        ("{\"a\": 1 \"b\": 2}", "line 1"),
+        ("[]", "not a JSON object"),
+        (r#"{"hooks": []}"#, "`hooks`"),
+        (r#"{"hooks": {"Stop": {}}}"#, "`hooks.Stop`"),
+        (r#"{"hooks": {}, "hooks": {}}"#, "twice"),
+        (&"[".repeat(100_000), "not valid JSON"),
+    ] {
+        let error = Dialect::Grok.add_hooks(text, &hook()).unwrap_err().to_string();
+        assert!(error.contains(named), "{error}");
+    }
+}
+
+#[test]
+fn an_odd_path_stays_one_word_and_names_no_variable() {
+    let program = "/it's $HOME/`x` \"${y}\"/longrein";
+    let text = Dialect::Grok.render_config(&HookCommand::new(program)).unwrap();
+    assert!(!text.contains("$H") && !text.contains("${"), "{text}");
+    assert_eq!(Entry::find_all(&text).unwrap()[0].program, program);
+}
