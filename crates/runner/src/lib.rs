@@ -1,1 +1,22 @@
-//! Carries out a launch plan and leaves no process or file behind.
+//! Carries out a launch plan: the process tree, the staged files and the sandbox.
+//!
+//! - [`Staging`] creates a plan's files and removes them, on the next run if this one is killed.
+//! - [`Worker`] runs the plan's program and leaves none of its descendants alive.
+//! - [`Enclosure`] says what the worker sees of the machine.
+//!
+//! The calling process sends no signal, installs no signal handler and waits only for children
+//! that it started here, so any number of runs can share it. No vendor is named in this crate.
+
+mod process;
+mod repository;
+mod sandbox;
+mod staging;
+mod witness;
+
+pub use process::{Output, Worker};
+pub use sandbox::{Enclosure, check_bubblewrap, command_line};
+pub use staging::Staging;
+pub use witness::witness_files;
+
+/// The whole environment of a worker.
+type Environment = std::collections::BTreeMap<std::ffi::OsString, std::ffi::OsString>;

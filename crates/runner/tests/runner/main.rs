@@ -1,0 +1,4 @@
+//! The runner, tested with real processes, reads and writes.
+
+mod bench;
+mod streams;
