@@ -103,6 +103,36 @@ pub enum ToolOutcome {
     Unapproved,
 }
 
+impl ToolOutcome {
+    /// The outcome of a shell command that ran. Its exit code is no failure, unless its output
+    /// shows that a write was refused, which is all that a sandbox lets a CLI see of a denial.
+    pub fn of_command(exit_code: i64, output: &str) -> Self {
+        const WRITES: [&str; 10] = [
+            "cannot create",
+            "cannot touch",
+            "cannot remove",
+            "cannot move",
+            "couldn't open temporary",
+            "Unable to create",
+            "failed to create",
+            "PermissionError",
+            "tee: ",
+            "sh: ",
+        ];
+        // 126 is a shell's code for a file that is not executable.
+        let refused_write = |line: &&str| {
+            line.contains("Read-only file system")
+                || (exit_code != 126
+                    && line.contains("Permission denied")
+                    && WRITES.iter().any(|sign| line.contains(sign)))
+        };
+        match output.lines().filter(|_| exit_code != 0).find(refused_write) {
+            Some(line) => Self::Denied { detail: format!("a write was refused: {}", line.trim()) },
+            None => Self::Done,
+        }
+    }
+}
+
 /// Tokens and cost. A figure that the CLI does not report is absent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

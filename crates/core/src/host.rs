@@ -11,8 +11,10 @@ use crate::{InvocationId, Version};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Probe {
-    /// Whether a path exists, and its text if it is a file.
+    /// The text of a file, or the names in a folder, one to a line.
     File(PathBuf),
+    /// Only whether a path exists.
+    Exists(PathBuf),
     /// What the vendor's binary prints for these arguments, run in the workspace.
     Command(Vec<String>),
 }
@@ -63,7 +65,7 @@ pub struct HostFacts {
     pub guard_command: Option<String>,
     /// The JSON Schema to hand to a CLI that has structured output, on one line.
     pub schema: Option<String>,
-    /// Answers to [`Probe::File`]: each path that exists, with its text (empty for a folder).
+    /// Each probed path that exists, with its text (empty for [`Probe::Exists`]).
     pub files: BTreeMap<PathBuf, String>,
     /// Answers to [`Probe::Command`], by arguments.
     pub outputs: BTreeMap<Vec<String>, ProbeOutput>,

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-
-use crate::reason::abridge;
-use crate::{Event, Exit, HostFacts, LaunchPlan, Probe, Problem, Profile, Reason, Request, Terms};
+use crate::{Event, Exit, HostFacts, LaunchPlan, Probe, Problem, Profile, Request, Terms};
 
 /// Everything about running one CLI, as data and pure functions.
 pub trait Provider: Send + Sync {
@@ -50,23 +47,6 @@ pub trait Reader: Send {
 
     /// Hears how the worker ended, after the last line of every source.
     fn exit(&mut self, _exit: Exit, _events: &mut Vec<Event>) {}
-}
-
-/// Parses a line as one JSON object, or emits the fault that a malformed line is.
-pub fn read_json<'a, T: Deserialize<'a>>(line: &'a str, events: &mut Vec<Event>) -> Option<T> {
-    // Serde would also fill a struct from an array.
-    let cause = if line.trim_start().starts_with('{') {
-        match serde_json::from_str(line) {
-            Ok(value) => return Some(value),
-            Err(cause) => cause.to_string(),
-        }
-    } else {
-        "not a JSON object".to_owned()
-    };
-    let shown = abridge(line[..line.floor_char_boundary(400)].to_owned(), 200);
-    let detail = format!("unreadable output ({}): {shown}", abridge(cause, 200));
-    events.push(Event::Fault(Problem::new(Reason::MalformedOutput, detail)));
-    None
 }
 
 /// The providers that a program knows, by id.
