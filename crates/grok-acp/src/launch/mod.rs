@@ -1,0 +1,86 @@
+//! From a request to Grok's command line.
+
+mod brief;
+mod grants;
+mod rules;
+mod settings;
+mod survey;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged};
+
+pub(crate) use rules::UNRULED_WRITES;
+use survey::Survey;
+
+/// Grok's internal names for the tools to keep. One unknown name voids the whole list, so the
+/// reader checks what is really on offer.
+const TOOLS: &str = "read_file,grep,list_dir,search_replace,run_terminal_cmd,write";
+
+/// Where Grok's `read-only` sandbox still allows writes.
+const TEMPORARY: [&str; 5] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var"];
+
+pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
+    let mut probes = Survey::new(request, host).probes();
+    probes.extend(brief::probes(request, host));
+    probes
+}
+
+pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
+    let survey = Survey::new(request, host);
+    let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
+
+    // The name matters: Grok parses a `.json` file as content blocks.
+    let brief = host.scratch.join("brief.md");
+    plan.push(["--prompt-file", &brief.to_string_lossy(), "--verbatim"]);
+    let contents = brief::as_plain_text(request, host, &mut plan.notes);
+    plan.files.push(Staged::File { path: brief, contents });
+
+    plan.push(["-m", request.model.as_str()]);
+    if let Some(effort) = &request.effort {
+        plan.push(["--reasoning-effort", effort]);
+    }
+    plan.push(["--permission-mode", "dontAsk"]);
+    plan.push(["--sandbox", if request.writes() { "workspace" } else { "read-only" }]);
+    plan.push(["--cwd", &request.workspace.to_string_lossy()]);
+    plan.push(["--output-format", "streaming-json"]);
+    plan.push(["--no-subagents", "--no-plan", "--no-alt-screen", "--disable-web-search"]);
+    plan.push(["--tools", TOOLS, "--disallowed-tools", "Agent"]);
+    rules::translate(request, &mut plan)?;
+    if let Some(schema) = &host.schema {
+        plan.push(["--json-schema", schema]);
+    }
+    plan.set("GROK_DISABLE_AUTOUPDATER", 1);
+    plan.set("GROK_SANDBOX_AUTO_ALLOW_BASH", 0);
+
+    let grok_home = settings::confine(request, &survey, &mut plan)?;
+    if host.flags.contains("--session-id") {
+        let session = session_id(host);
+        plan.witnesses.push(grok_home.join("sessions/*").join(&session).join("chat_history.jsonl"));
+        plan.push(["--session-id", &session]);
+    }
+
+    let is_within = |folder: &str| request.workspace.starts_with(folder);
+    let exposed = TEMPORARY.into_iter().any(is_within)
+        || host.env.get("TMPDIR").is_some_and(|folder| is_within(folder))
+        || request.workspace.starts_with(&grok_home);
+    if exposed && !request.writes() {
+        plan.restrictions.insert(0, Mount::new(&request.workspace, Access::ReadOnly));
+        let own: [&Path; 2] = [&grok_home, &host.scratch];
+        let inside = own.into_iter().filter(|path| path.starts_with(&request.workspace));
+        plan.restrictions.splice(1..1, inside.map(|path| Mount::new(path, Access::Writable)));
+    }
+    Ok(plan)
+}
+
+/// A UUID for this run, so that its history can be found without reading the stream first.
+fn session_id(host: &HostFacts) -> String {
+    let half = |salt: u8| {
+        let mut hasher = DefaultHasher::new();
+        (salt, &host.id, &host.scratch).hash(&mut hasher);
+        hasher.finish()
+    };
+    let hex = format!("{:016x}{:016x}", half(0), half(1));
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}

@@ -1,0 +1,125 @@
+//! What is known about Grok Build, and how.
+
+use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
+
+use crate::rehearsal::REHEARSING;
+
+pub(crate) static PROFILE: Profile = {
+    let mut profile = Profile::new("grok", "Grok Build");
+    profile.binaries = &["grok"];
+    profile.install = "npm install --global @xai-official/grok";
+    profile.login = "run `grok login` or set XAI_API_KEY";
+    profile.package = Some(Package::npm(
+        "@xai-official/grok",
+        "1.0.41",
+        "@xai-official/grok-{os}-{arch}/bin/grok.br",
+    ));
+    profile.versions = &["1.0.41"];
+    profile.flags = &[
+        "--prompt-file",
+        "--verbatim",
+        "-m",
+        "--reasoning-effort",
+        "--permission-mode",
+        "--sandbox",
+        "--cwd",
+        "--output-format",
+        "--no-subagents",
+        "--no-plan",
+        "--no-alt-screen",
+        "--disable-web-search",
+        "--tools",
+        "--disallowed-tools",
+        "--allow",
+        "--deny",
+        "--json-schema",
+        "--session-id",
+    ];
+    profile.forbidden = &[
+        "-p",
+        "--single",
+        "--prompt-json",
+        "--always-approve",
+        "--yolo",
+        "--trust",
+        "--no-ask-user",
+        "bypassPermissions",
+        "off",
+        "devbox",
+    ];
+    profile.sandboxes = Sandbox::ALL;
+    profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+    profile.formats = &["streaming-json", "json"];
+    profile.variables = &["GROK_HOME", "GROK_EXTRA_CA_BUNDLE"];
+    profile.keys = &["XAI_API_KEY"];
+    profile.hook_dialect = Some("grok");
+    profile.structured_output = true;
+    profile.rehearsing = Some(REHEARSING);
+    profile.claims = CLAIMS;
+    profile.risks = RISKS;
+    profile
+};
+
+const DATE: &str = "2026-12-25";
+
+const fn rehearsed(text: &'static str) -> Claim {
+    Claim::new(Grade::Rehearsed, "grok 1.0.41", DATE, text)
+}
+
+const fn documented(page: &'static str, text: &'static str) -> Claim {
+    Claim::new(Grade::Docs, page, DATE, text)
+}
+
+const CLAIMS: &[Claim] = &[
+    Claim::new(Grade::Help, "grok --help, 1.0.41", DATE, "Every flag that a plan holds exists."),
+    documented("user guide 1.0.41, headless mode", "Efforts run from `none` to `max`."),
+    documented("user guide 1.0.41, headless mode", "`input_tokens` leaves out cached tokens."),
+    documented("user guide 1.0.41, headless mode", "`GROK_DISABLE_AUTOUPDATER` stops updates."),
+    documented(
+        "user guide 1.0.41, authentication",
+        "The login lives in `GROK_HOME`, which a run keeps; `XAI_API_KEY` also signs in.",
+    ),
+    rehearsed("A `usage` line closes each response; a cut stream leaves it out or empty."),
+    rehearsed(
+        "After a dropped connection the retry's text follows the lost text unmarked; the \
+         session's `chat_history.jsonl` holds the real answer.",
+    ),
+    rehearsed("Failed, denied and unapproved tools all end in exit code 0."),
+    rehearsed("A leading `/` runs a command, and `@path` attaches a file despite any rule."),
+    rehearsed("With `--verbatim`, a brief in a `.md` file reaches the model whole."),
+    rehearsed("`--tools` and `--disallowed-tools Agent` leave only file, shell and MCP tools."),
+    rehearsed(
+        "Allow rules widen `dontAsk` from Claude's settings, Grok's `config.toml`, remembered \
+         grants and a trusted project; so does `sandbox.auto_allow_bash`.",
+    ),
+    rehearsed("An untrusted project's instruction files, hooks and MCP servers do not load."),
+    rehearsed("The `read-only` sandbox allows writes under the temporary folders."),
+    rehearsed("No rule approves a command that redirects to a file, substitutes or uses `&`."),
+];
+
+const RISKS: &[Risk] = &[
+    Risk::new(
+        "mcp-servers-load",
+        "No flag turns off the user's MCP servers. They start and the result names them; \
+         calling one needs an `Mcp(...)` rule.",
+    ),
+    Risk::new(
+        "unruled-reads",
+        "Grok reads any file and runs its list of read-only commands (`ls`, `cat`, `git log`) \
+         with no rule. Use `--deny` or `--sandbox external` to narrow that.",
+    ),
+    Risk::new(
+        "temporary-folders-writable",
+        "An approved command can write to `/tmp`, `/var/tmp` and `GROK_HOME` in every mode.",
+    ),
+    Risk::new(
+        "quiet-sandbox-denial",
+        "A write that the sandbox refuses is recognised by the command's error message. A \
+         command that hides the message or exits 0 counts as having run.",
+    ),
+    Risk::new(
+        "managed-rules-apply",
+        "Allow rules that an organisation deploys (`managed_config.toml`, `requirements.toml`, \
+         `/etc`) still apply.",
+    ),
+];

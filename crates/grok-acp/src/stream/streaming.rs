@@ -1,0 +1,188 @@
+//! The `streaming-json` format: one object per line.
+
+use longrein_core::{
+    Event, Exit, MAX_LINE_BYTES, Reader, Reason, Source, Terms, ToolCall, Usage, read_tagged,
+};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::ending::{End, Tokens, error, fault};
+use super::tools::{Tool, Word, check_offer};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line<'a> {
+    Text {
+        data: String,
+    },
+    Thought {
+        data: String,
+    },
+    #[serde(borrow)]
+    ToolCall(Tool<'a>),
+    ToolCallUpdate(Tool<'a>),
+    Usage {
+        usage: Option<Tokens>,
+        #[serde(rename = "stopReason")]
+        stop_reason: Option<String>,
+    },
+    AvailableCommands {
+        #[serde(default)]
+        tools: Vec<Word<'a>>,
+    },
+    Error {
+        message: Option<String>,
+    },
+    End(End),
+    MaxTurnsReached,
+    AutoCompactCompleted,
+    #[serde(alias = "auto_compact_started", alias = "auto_compact_failed")]
+    #[serde(alias = "auto_compact_cancelled")]
+    Plan,
+}
+
+/// A line of the session's history, the witness.
+#[derive(Deserialize)]
+struct Message {
+    #[serde(rename = "type")]
+    kind: String,
+    content: String,
+    #[serde(default)]
+    tool_calls: Vec<IgnoredAny>,
+}
+
+#[derive(Default)]
+pub(crate) struct Streaming {
+    launched: bool,
+    structured: bool,
+    /// The current response has begun and no `usage` line has closed it.
+    open: bool,
+    /// The last response was closed with token counts.
+    counted: bool,
+    /// The last response stopped for a reason other than having said everything.
+    unfinished: Option<String>,
+    said_anything: bool,
+    response: String,
+    /// The last message of the history, if it is an answer.
+    witnessed: Option<String>,
+    last_call: Option<ToolCall>,
+    usage: Usage,
+    sandbox_error: Option<String>,
+}
+
+impl Streaming {
+    pub(crate) fn new(terms: &Terms) -> Self {
+        Self { launched: terms.launched, structured: terms.structured, ..Self::default() }
+    }
+
+    fn begin_response(&mut self, events: &mut Vec<Event>) {
+        if !self.open {
+            (self.open, self.counted) = (true, false);
+            self.response.clear();
+            events.push(Event::Response);
+        }
+    }
+
+    fn read(&mut self, line: Line, events: &mut Vec<Event>) {
+        match line {
+            Line::Text { data } => {
+                self.begin_response(events);
+                if self.response.len() + data.len() <= MAX_LINE_BYTES {
+                    self.response.push_str(&data);
+                }
+                events.push(Event::Text { text: data });
+            }
+            Line::Thought { data } => {
+                self.begin_response(events);
+                events.push(Event::Thought { text: data });
+            }
+            Line::Usage { usage, stop_reason } => {
+                // A response with no text is still the last response.
+                self.begin_response(events);
+                let usage = usage.unwrap_or_default().usage();
+                (self.open, self.counted) = (false, usage.tokens() > 0);
+                let whole = ["end_turn", "stop", "stop_sequence", "completed"];
+                self.unfinished = stop_reason.filter(|reason| !whole.contains(&reason.as_str()));
+                self.usage += usage;
+                events.push(Event::Usage(self.usage));
+            }
+            Line::ToolCall(tool) => {
+                self.open = false;
+                self.response.clear();
+                let call = self.last_call.insert(tool.call());
+                events.push(Event::ToolStarted(call.clone()));
+                events.extend(tool.end(Some(call)));
+            }
+            Line::ToolCallUpdate(tool) => events.extend(tool.end(self.last_call.as_ref())),
+            Line::AvailableCommands { tools } if self.launched => {
+                events.extend(check_offer(&tools))
+            }
+            Line::Error { message } => {
+                events.push(error(message.as_deref().unwrap_or("Grok reported an error")));
+            }
+            Line::MaxTurnsReached => events.push(fault(Reason::TurnLimit, "out of turns")),
+            Line::AutoCompactCompleted if self.usage.tokens() == 0 && self.last_call.is_none() => {
+                let detail = "the brief does not fit the model's context, so Grok summarised it; \
+                              shorten it or choose a model with a larger context";
+                events.push(fault(Reason::TokenLimit, detail));
+            }
+            Line::End(end) => {
+                end.emit(self.counted, self.structured, events);
+                events.extend(self.unfinished.take().map(|reason| {
+                    let detail = format!("the last response stopped with `{reason}`");
+                    fault(Reason::IncompleteAnswer, &detail)
+                }));
+            }
+            Line::AvailableCommands { .. } | Line::AutoCompactCompleted | Line::Plan => {}
+        }
+    }
+}
+
+impl Reader for Streaming {
+    fn line(&mut self, source: Source, line: &str, events: &mut Vec<Event>) {
+        match source {
+            Source::Stdout => {
+                self.said_anything = true;
+                if let Some(line) = read_tagged(line, events) {
+                    self.read(line, events);
+                }
+            }
+            Source::Witness => {
+                let message = serde_json::from_str::<Message>(line).ok();
+                let answer =
+                    message.filter(|at| at.kind == "assistant" && at.tool_calls.is_empty());
+                self.witnessed = answer.map(|message| message.content);
+            }
+            _ if line.contains("bwrap") || line.contains("bubblewrap") => {
+                self.sandbox_error.get_or_insert_with(|| line.to_owned());
+            }
+            _ => {}
+        }
+    }
+
+    fn exit(&mut self, exit: Exit, events: &mut Vec<Event>) {
+        if let Some(line) = self.sandbox_error.take()
+            && !self.said_anything
+            && exit != Exit::Code(0)
+        {
+            events.push(fault(Reason::SandboxUnavailable, &line));
+        }
+        // When a connection drops, Grok asks again and prints the new text straight after the
+        // lost text. Only its history shows where the real answer starts.
+        let streamed = self.response.trim();
+        let notice = |detail: &str| Event::Notice { detail: detail.into() };
+        match self.witnessed.take() {
+            Some(text) if text.trim() == streamed => {}
+            Some(text) if streamed.ends_with(text.trim()) => events.extend([
+                notice("Grok asked the model again; the text of the lost attempt is left out"),
+                Event::Response,
+                Event::Text { text },
+            ]),
+            _ if self.launched && self.counted && !streamed.is_empty() => events.push(notice(
+                "Grok's session history does not confirm the answer, so it may begin with the \
+                 text of a lost attempt",
+            )),
+            _ => {}
+        }
+    }
+}

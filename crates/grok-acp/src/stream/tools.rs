@@ -1,0 +1,145 @@
+//! Grok's tool calls and what their updates mean.
+
+use std::borrow::Cow;
+
+use longrein_core::{Event, Reason, ToolCall, ToolKind, ToolOutcome};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::ending::fault;
+use crate::launch::UNRULED_WRITES;
+
+/// The tools that a launch leaves on offer, besides those of MCP servers.
+const ON_OFFER: [(&str, ToolKind); 8] = [
+    ("run_terminal_command", ToolKind::Shell),
+    ("read_file", ToolKind::Read),
+    ("list_dir", ToolKind::Read),
+    ("grep", ToolKind::Read),
+    ("search_replace", ToolKind::Edit),
+    ("write", ToolKind::Edit),
+    ("search_tool", ToolKind::Other),
+    ("use_tool", ToolKind::Mcp),
+];
+
+/// A `tool_call` or a `tool_call_update`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Tool<'a> {
+    tool_call_id: String,
+    tool_name: Option<String>,
+    #[serde(borrow)]
+    status: Option<Word<'a>>,
+    #[serde(borrow)]
+    raw_input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    raw_output: Option<&'a RawValue>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Word<'a>(#[serde(borrow)] Cow<'a, str>);
+
+#[derive(Default, Deserialize)]
+struct Input {
+    #[serde(alias = "target_file", alias = "file_path", alias = "target_directory")]
+    #[serde(alias = "command", alias = "path", alias = "tool_name")]
+    subject: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct CommandOutput {
+    exit_code: Option<i64>,
+    output_for_prompt: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    content: Option<BlockText>,
+}
+
+#[derive(Deserialize)]
+struct BlockText {
+    text: Option<String>,
+}
+
+/// These fields only add detail, and differ from tool to tool.
+fn detail<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
+impl Tool<'_> {
+    pub(super) fn call(&self) -> ToolCall {
+        let name = self.tool_name.as_deref().unwrap_or("tool");
+        let known = ON_OFFER.iter().find(|(known, _)| *known == name);
+        let subject = detail::<Input>(self.raw_input).subject.unwrap_or_default();
+        ToolCall::new(&self.tool_call_id, name, known.map_or(ToolKind::Other, |at| at.1), subject)
+    }
+
+    /// The event for a status that ends the call. `last` is the most recent call.
+    pub(super) fn end(self, last: Option<&ToolCall>) -> Option<Event> {
+        let outcome = match self.status.as_ref()?.0.as_ref() {
+            "pending" | "in_progress" => return None,
+            "completed" => {
+                let CommandOutput { exit_code, output_for_prompt } = detail(self.raw_output);
+                let output = output_for_prompt.unwrap_or_default();
+                ToolOutcome::of_command(exit_code.unwrap_or(0), &output)
+            }
+            "failed" => self.failure(last.filter(|call| call.id == self.tool_call_id)),
+            other => ToolOutcome::Failed { detail: format!("it ended with the status `{other}`") },
+        };
+        Some(Event::ToolFinished { id: self.tool_call_id, outcome })
+    }
+
+    fn failure(&self, call: Option<&ToolCall>) -> ToolOutcome {
+        let blocks: Vec<Block> = detail(self.content);
+        let mut said: String = blocks.into_iter().filter_map(|block| block.content?.text).collect();
+        if said.is_empty() {
+            let raw = self.raw_output.map_or("it failed", RawValue::get);
+            said = detail::<CommandOutput>(self.raw_output).output_for_prompt.unwrap_or(raw.into());
+        }
+        let ours = |(_, pattern): &(_, &str)| said.contains(&format!("matching \"{pattern}\""));
+        if said.starts_with("User cancelled") || UNRULED_WRITES.iter().any(ours) {
+            return match call {
+                Some(call) if call.kind == ToolKind::Shell && beyond_rules(&call.subject) => {
+                    let detail = format!(
+                        "`{}` was not approved. It needs an --allow rule for each command, and \
+                         Grok approves none that redirects to a file, substitutes or uses `&`; \
+                         have the brief ask for the edit tools or a script",
+                        call.subject
+                    );
+                    ToolOutcome::Denied { detail }
+                }
+                _ => ToolOutcome::Unapproved,
+            };
+        }
+        let signs = ["Hook denied", "Denied by permission", "Permission denied", "Read-only file"];
+        match signs.iter().any(|sign| said.contains(sign)) {
+            true => ToolOutcome::Denied { detail: said },
+            false => ToolOutcome::Failed { detail: said },
+        }
+    }
+}
+
+fn beyond_rules(command: &str) -> bool {
+    let harmless = ["2>&1", ">/dev/null", "> /dev/null", "&&"];
+    let rest = harmless.iter().fold(command.to_owned(), |rest, form| rest.replace(form, ""));
+    rest.contains(['>', '`', '&']) || rest.contains("$(") || rest.contains("| tee ")
+}
+
+/// The fault for a list of tools that holds more than the launch asked for.
+pub(super) fn check_offer(tools: &[Word]) -> Option<Event> {
+    let expected = |name: &&str| {
+        ON_OFFER.iter().any(|(known, _)| known == name)
+            || *name == "todo_write"
+            || name.contains("__")
+    };
+    let extra: Vec<_> =
+        tools.iter().map(|name| name.0.as_ref()).filter(|at| !expected(at)).collect();
+    let detail = format!(
+        "Grok offers tools that the run turned off ({}); use a version that `longrein profiles \
+         grok` lists",
+        extra.join(", ")
+    );
+    (!extra.is_empty()).then(|| fault(Reason::PermissionsWidened, &detail))
+}
