@@ -71,7 +71,10 @@ impl Text {
 
     fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         toml::from_str(&self.text).map_err(|error| {
-            mistake(self.line_at(error.span().map_or(0, |span| span.start)), error.message())
+            let line = self.line_at(error.span().map_or(0, |span| span.start));
+            // The usual cause is `[step]`, which serde's words do not help to find.
+            let list = "a list in [ ]; a step starts with [[step]]";
+            mistake(line, &error.message().replace("a sequence", list))
         })
     }
 }
