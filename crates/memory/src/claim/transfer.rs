@@ -1,6 +1,6 @@
 //! Claims as JSON lines, to back up, review in git or move to another machine.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use longrein_policy::RuleConfig;
@@ -81,15 +81,17 @@ impl Store {
         scope: Option<Scope>,
         removal: RuleRemoval,
     ) -> Result<Imported> {
-        let records = parse(input)?;
-        // Ids in the file mean nothing here, except that lines refer to each other by them.
-        let replaced: HashMap<_, _> =
-            records.iter().filter_map(|(at, record)| Some((record.supersedes?, *at))).collect();
+        let mut records = parse(input)?;
+        // Ids in the file mean nothing here, except that a line refers back to another by one.
+        let mut replaced = HashSet::new();
+        for (_, record) in records.iter_mut().rev() {
+            record.superseded |= record.id.is_some_and(|id| replaced.remove(&id));
+            replaced.extend(record.supersedes);
+        }
         self.write(|| {
             let mut import =
                 Import { scope, removal, ids: HashMap::new(), done: Imported::default() };
-            for (at, mut record) in records {
-                record.superseded |= record.id.is_some_and(|id| replaced.get(&id) > Some(&at));
+            for (at, record) in records {
                 self.import_one(record, &mut import).map_err(|error| match error {
                     Error::Invalid(problem) => Error::Invalid(format!("line {at}: {problem}")),
                     other => other,

@@ -13,7 +13,7 @@ use longrein_settings::Places;
 
 use crate::error::{Error, Result};
 use crate::work::{Signs, Verb};
-use crate::{Claim, Receipt, Settings, Store, WorkItem};
+use crate::{Claim, Receipt, Settings, Store, WorkItem, line};
 use state::{State, StateFile, Turn};
 
 pub use status::status_line;
@@ -140,14 +140,17 @@ impl Conversation {
     /// What is queued for the model, within the budget. Of any number of callers, one gets it.
     pub fn take_context(&self) -> Result<Option<String>> {
         self.file.update(|state| {
-            let mut lines = mem::take(&mut state.notes);
-            let used: usize = lines.iter().map(|note| note.len() + 1).sum();
-            let mut room = self.settings.budget.saturating_sub(used + HEADING.len());
+            let mut room = self.settings.budget;
+            let mut fits =
+                |text: &str| room.checked_sub(text.len() + 1).map(|left| room = left).is_some();
+            let mut lines: Vec<String> = state.notes.extract_if(.., |note| fits(note)).collect();
+            if !fits(HEADING) {
+                state.pending.clear();
+            }
             let mut heading = Some(HEADING.to_owned());
             // A claim is never cut. One that does not fit can come with a later prompt.
             for (id, line) in mem::take(&mut state.pending) {
-                if let Some(left) = room.checked_sub(line.len() + 1) {
-                    room = left;
+                if fits(&line) {
                     state.delivered.push(id);
                     lines.extend(heading.take());
                     lines.push(line);
@@ -206,11 +209,12 @@ impl Conversation {
         self.file.update(|state| self.follow_work(state, "", &receipt.to_string()))
     }
 
-    /// Queues a short note of the caller's own, ahead of any claims.
+    /// Queues a note of the caller's own, of at most 1000 bytes, ahead of any claims.
     pub fn tell(&self, note: &str) -> Result<()> {
+        let note = line::checked("note", note, line::TEXT)?;
         self.file.update(|state| {
-            if state.notes.iter().all(|queued| queued != note) {
-                state.notes.push(note.to_owned());
+            if !state.notes.contains(&note) {
+                state.notes.push(note);
             }
             Ok(())
         })

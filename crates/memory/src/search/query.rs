@@ -15,7 +15,16 @@ const PASSAGE_WORDS: usize = 24;
 const EVERYDAY_WEIGHT: f32 = 0.25;
 /// A claim that explains itself at length is no less about its topic.
 const HEAVIEST_CLAIM: f32 = 10.0;
-const ENOUGH: f32 = 0.21;
+const EVERYDAY_SHARE: f32 = 0.02;
+const PADDING: f32 = 300.0;
+/// The weight of a prompt that is a few words.
+const TERSE: f32 = 2.5;
+/// The least overlap: the shared weight over the geometric mean of the two texts' weights.
+const ENOUGH: f32 = 0.17;
+/// The most claims that chance alone would give the same shared words.
+const UNLIKELY: f32 = 0.04;
+/// A claim that holds this much of the whole prompt fits, however common the words.
+const MOST: f32 = 0.55;
 /// Each doubling of a prompt gives chance more room, and raises the bar by this much.
 const PER_DOUBLING: f32 = 0.02;
 
@@ -54,17 +63,23 @@ impl Query {
         ends.any(|passage| passage.contains(&word))
     }
 
-    /// How much each word says, from 1 down to nearly 0, when `counts` of `total` claims hold it.
-    pub(super) fn weights(&self, counts: &[usize], total: usize) -> Vec<f32> {
+    /// Weighs the words, given that `counts` of `total` claims hold each.
+    pub(super) fn weights(&self, counts: &[usize], total: usize) -> Weights {
+        let total = total as f32;
         // A pack of three claims does not show that a word in all three is common.
-        let total = total as f32 + 50.0;
-        let rarity = |count: usize| (total / count.max(1) as f32).ln() / total.ln();
-        self.words.iter().zip(counts).map(|(word, &count)| prior(word) * rarity(count)).collect()
+        let padded = total + PADDING;
+        let words = self.words.iter().zip(counts).map(|(word, &count)| {
+            let share = count.max(1) as f32 / padded;
+            let odds = if words::is_everyday(word) { share.max(EVERYDAY_SHARE) } else { share };
+            (prior(word) * -share.ln() / padded.ln(), odds)
+        });
+        let (says, odds) = words.unzip();
+        Weights { says, odds, total }
     }
 
     /// How far a word lifts a claim towards the shortlist.
-    pub(super) fn pull(&self, word: usize, weights: &[f32]) -> f32 {
-        weights[word] * if self.is_at_an_end(word) { 2.0 } else { 1.0 }
+    pub(super) fn pull(&self, word: usize, weights: &Weights) -> f32 {
+        weights.says[word] * if self.is_at_an_end(word) { 2.0 } else { 1.0 }
     }
 
     /// Which of this text's words are among a claim's.
@@ -81,21 +96,47 @@ impl Query {
         shared.iter().any(|&word| !words::is_everyday(&self.words[word]))
     }
 
-    pub(super) fn is_about(&self, claim: &str, shared: &[usize], weights: &[f32]) -> bool {
+    pub(super) fn is_about(&self, claim: &str, shared: &[usize], weights: &Weights) -> bool {
         let claim_weight = claim.split(' ').map(prior).sum::<f32>().min(HEAVIEST_CLAIM);
-        let weigh = |words: &[usize]| words.iter().map(|&word| weights[word]).sum::<f32>();
-        let reaches = |passage: &[usize], least_words: usize, bar: f32| {
-            let both: Vec<usize> = shared.iter().copied().filter(|w| passage.contains(w)).collect();
-            both.len() >= least_words
-                && self.names_a_topic(&both)
-                && weigh(&both) >= bar * (claim_weight * weigh(passage)).sqrt()
+        let whole: f32 = weights.says.iter().sum();
+        let overlaps = |both: &[usize], text_weight: f32, bar: f32| {
+            self.names_a_topic(both)
+                && weights.sum(both) >= bar * (claim_weight * text_weight).sqrt()
         };
-        let whole: Vec<usize> = (0..self.words.len()).collect();
-        let bar = ENOUGH + PER_DOUBLING * (self.passages.len() as f32).log2();
-        // One word is a topic only when the prompt has hardly another.
-        let least_words = if weigh(&whole) <= 2.5 { 1 } else { 2 };
-        reaches(&whole, least_words, ENOUGH)
-            || self.passages.iter().any(|passage| reaches(passage, 2, bar))
+        let sentences = self.passages.len() as f32;
+        // In a large pack some claim shares two words with anything.
+        let beyond_chance = |both: &[usize]| weights.by_chance(both) * sentences <= UNLIKELY;
+        let in_a_sentence = |passage: &Vec<usize>| {
+            let both: Vec<usize> = shared.iter().copied().filter(|w| passage.contains(w)).collect();
+            let bar = ENOUGH + PER_DOUBLING * sentences.log2();
+            both.len() >= 2 && beyond_chance(&both) && overlaps(&both, weights.sum(passage), bar)
+        };
+        let in_the_whole = match shared {
+            // One word is a topic only when the prompt has hardly another.
+            [_] => whole <= TERSE && weights.by_chance(shared) <= 1.0,
+            _ => beyond_chance(shared) || weights.sum(shared) >= MOST * whole,
+        };
+        (in_the_whole && overlaps(shared, whole, ENOUGH)) || self.passages.iter().any(in_a_sentence)
+    }
+}
+
+/// What the pack says about each word of a query.
+pub(super) struct Weights {
+    /// How much the word says, from 1 down to nearly 0.
+    says: Vec<f32>,
+    /// How likely any one claim is to hold it.
+    odds: Vec<f32>,
+    total: f32,
+}
+
+impl Weights {
+    fn sum(&self, words: &[usize]) -> f32 {
+        words.iter().map(|&word| self.says[word]).sum()
+    }
+
+    /// How many claims would hold all of `words` if words fell at random.
+    fn by_chance(&self, words: &[usize]) -> f32 {
+        words.iter().map(|&word| self.odds[word]).product::<f32>() * self.total
     }
 }
 

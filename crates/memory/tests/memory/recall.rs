@@ -1,4 +1,6 @@
 //! Recall and false deliveries on model-labelled prompts. `--nocapture` prints the figures.
+//!
+//! The assertions hold the figures that `docs/memory.md` reports.
 
 use crate::{World, ids, prompt};
 
@@ -42,13 +44,13 @@ fn measure(name: &str, set: &str) -> Figures {
 #[test]
 fn on_the_tuning_set() {
     let figures = measure("tuning set", include_str!("prompts/tune.tsv"));
-    assert!(figures.found >= 24 && figures.extra <= 3, "{figures:?}");
+    assert!(figures.found >= 25 && figures.extra <= 2, "{figures:?}");
 }
 
 #[test]
 fn on_the_held_out_set() {
     let figures = measure("held-out set", include_str!("prompts/report.tsv"));
-    assert!(figures.found >= 20 && figures.extra <= 3, "{figures:?}");
+    assert!(figures.found >= 24 && figures.extra <= 5, "{figures:?}");
 }
 
 #[test]

@@ -1,0 +1,56 @@
+//! The memory commands, run as a user or a model would run them.
+#![cfg(all(feature = "cli", feature = "memory"))]
+
+mod commands;
+mod mcp;
+
+use std::fs;
+use std::process::Command;
+
+use longrein_memory::{Conversation, Settings};
+use longrein_settings::Places;
+
+/// An empty state folder beside an empty repository.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        fs::create_dir_all(scratch.path().join("repo/.git")).unwrap();
+        Self(scratch)
+    }
+
+    fn places(&self) -> Places {
+        Places::under(self.0.path().join("home"))
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_longrein"));
+        command.args(args).current_dir(self.0.path().join("repo")).env_clear();
+        command.env("LONGREIN_HOME", self.places().state()).env("HOME", self.0.path());
+        command.env("LONGREIN_NAME", "ada");
+        command
+    }
+
+    /// Standard output, or standard error if the command was refused.
+    fn run(&self, args: &[&str], input: &str) -> Result<String, String> {
+        let mut command = assert_cmd::Command::from_std(self.command(args));
+        let output = command.write_stdin(input).output().unwrap();
+        match output.status.code() {
+            Some(0) => Ok(String::from_utf8(output.stdout).unwrap()),
+            Some(2) => Err(String::from_utf8(output.stderr).unwrap()),
+            _ => panic!("{output:?}"),
+        }
+    }
+
+    #[track_caller]
+    fn ok(&self, args: &[&str]) -> String {
+        self.run(args, "").unwrap()
+    }
+
+    fn tracked(&self, id: &str) -> Conversation {
+        let mut settings = Settings::default();
+        settings.track_work = true;
+        Conversation::join(&self.places(), &self.0.path().join("repo"), id, settings).unwrap()
+    }
+}
