@@ -1,17 +1,58 @@
 //! The guard commands.
 
+mod audit;
+mod check;
+mod hooks;
+
+use std::env;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Answer an agent CLI's hook: a payload on standard input, the reply on standard output
+    #[command(override_help = hook_help())]
+    Hook,
+    /// Say whether the guard would allow a shell command, and which rule objects
+    Check(check::Check),
+    /// Install or remove the guard's hooks, and see what each CLI supports
+    #[command(subcommand)]
+    Hooks(hooks::Hooks),
+    /// Show the calls that the guard denied, asked about or logged
+    Audit(audit::Audit),
+}
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Hook => Ok(longrein_guard::serve_hook(std::iter::empty())),
+            Self::Check(check) => check.run(),
+            Self::Hooks(hooks) => hooks.run(),
+            Self::Audit(audit) => audit.run(),
+        }
     }
 }
 
 /// Answers `longrein hook` before the full command line is built; `None` for any other command.
 pub(crate) fn answer_hook() -> Option<ExitCode> {
-    None
+    let mut arguments = env::args_os().skip(1).peekable();
+    arguments.next_if(|command| command == "hook")?;
+    let help = arguments.peek().is_some_and(|flag| flag == "--help" || flag == "-h");
+    (!help).then(|| longrein_guard::serve_hook(arguments))
+}
+
+fn hook_help() -> String {
+    format!(
+        "Answer an agent CLI's hook: a payload on standard input, the reply on standard output\n\n\
+         Usage: longrein hook [OPTIONS]\n\n{}\n",
+        longrein_guard::HOOK_USAGE
+    )
+}
+
+/// Prints `text`. A reader that has left, as `head` does, is not an error.
+fn print(text: impl std::fmt::Display) -> std::io::Result<()> {
+    use std::io::{ErrorKind, Write, stdout};
+    match writeln!(stdout(), "{text}") {
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }

@@ -1,0 +1,272 @@
+//! Installing and uninstalling, in two steps: a plan that only reads, then its writes.
+//!
+//! Every file is read and edited in memory before the first is written, so one that is refused
+//! leaves all of them alone.
+
+mod change;
+mod instructions;
+mod ledger;
+mod plugin;
+
+use std::path::{Path, PathBuf};
+
+use longrein_hooks::{Dialect, Entry, HookCommand, Root, Scope};
+use longrein_settings::ConfigFile;
+
+use crate::rules::Rules;
+use crate::site::read_text;
+use crate::{Site, doctor};
+use change::Change;
+use ledger::Ledger;
+use plugin::Plugin;
+
+/// An install or uninstall that cannot go ahead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message explains its fields")]
+pub enum InstallError {
+    /// A file cannot be read or understood. Nothing was written.
+    #[error("{}: {problem}; nothing was changed. Repair the file and try again", path.display())]
+    Refused { path: PathBuf, problem: String },
+    /// A file cannot be written.
+    #[error("cannot write {}: {problem}", path.display())]
+    Write { path: PathBuf, problem: String },
+    /// The CLI has no such scope.
+    #[error("{0} has no {scope} scope; use --scope user or --scope repo", scope = .1.id())]
+    NoSuchScope(Dialect, Scope),
+    /// Repo scope was asked for in the home folder, where the same paths are the user's scope.
+    #[error("the home folder is not a project; use --scope user, or run this in the repository")]
+    HomeAsRepository,
+    /// A hook's command is text, and this path is not.
+    #[error("the path {} is not UTF-8; move longrein to one that is", .0.display())]
+    ProgramPath(PathBuf),
+    /// Plugin scope needs the Grok binary.
+    #[error("cannot find Grok, which registers its plugins; put `grok` on PATH or pass --bin")]
+    NoGrok,
+    /// Grok refused a step.
+    #[error("`{command}` failed: {problem}")]
+    Grok { command: String, problem: String },
+}
+
+/// What an install or an uninstall would do. Making one writes nothing.
+#[derive(Debug)]
+pub struct Plan {
+    site: Site,
+    dialect: Dialect,
+    scope: Scope,
+    installs: bool,
+    changes: Vec<Change>,
+    ledger: Ledger,
+    grok: PathBuf,
+}
+
+/// Edits a file's text, or says what is wrong with it.
+type Edit<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
+impl Plan {
+    /// Plans to have `dialect` start `program`, the absolute path of longrein. A repository's
+    /// file is shared, so there the hook is found on `PATH` instead.
+    pub fn install(
+        site: &Site,
+        dialect: Dialect,
+        scope: Scope,
+        program: &Path,
+    ) -> Result<Self, InstallError> {
+        let (mut plan, file) = Self::begin(site, dialect, scope, true)?;
+        let command = HookCommand::new(match scope {
+            Scope::Repo => "longrein",
+            _ => program.to_str().ok_or_else(|| InstallError::ProgramPath(program.into()))?,
+        });
+        let add = |text: &str| dialect.add_hooks(text, &command).map_err(|it| it.to_string());
+        plan.add(file, &add, &remove_hooks)?;
+        if scope == Scope::Plugin {
+            plan.add(plan.manifest(), &|_| Ok(plugin::manifest()), &|_| Ok(String::new()))?;
+        }
+        if let Some(file) = plan.instructions(dialect, scope) {
+            // One person's rules stay out of a repository, and one repository's out of the rest.
+            let rules = match scope {
+                Scope::Repo => {
+                    Rules::from_files(Ok(None), ConfigFile::of_repository(&site.workspace))
+                }
+                _ => Rules::from_files(ConfigFile::of_user(&site.places), Ok(None)),
+            };
+            if let Some(error) = rules.broken {
+                return Err(refused(&error.path, error.problem));
+            }
+            plan.add(file, &|text| instructions::add(text, &rules.policy), &instructions::remove)?;
+        }
+        Ok(plan)
+    }
+
+    /// Plans to take out all that [`Plan::install`] put in.
+    pub fn uninstall(site: &Site, dialect: Dialect, scope: Scope) -> Result<Self, InstallError> {
+        let (mut plan, file) = Self::begin(site, dialect, scope, false)?;
+        plan.remove(file, &remove_hooks)?;
+        if scope == Scope::Plugin {
+            plan.remove(plan.manifest(), &|_| Ok(String::new()))?;
+        }
+        if let Some(file) = plan.instructions(dialect, scope).filter(|it| !plan.still_needed(it)) {
+            plan.remove(file, &instructions::remove)?;
+        }
+        Ok(plan)
+    }
+
+    /// Names the Grok binary for plugin scope, instead of `grok` on `PATH`.
+    pub fn with_grok(self, grok: impl Into<PathBuf>) -> Self {
+        Self { grok: grok.into(), ..self }
+    }
+
+    /// The changes to files as a unified diff, fit for a terminal; empty if there are none.
+    pub fn diff(&self) -> String {
+        self.changes.iter().map(Change::diff).collect()
+    }
+
+    /// What [`Plan::apply`] does besides changing files.
+    pub fn other_steps(&self) -> Option<&'static str> {
+        (self.scope == Scope::Plugin).then_some(match self.installs {
+            true => "`grok plugin install --trust` and `grok plugin enable` register the plugin.",
+            false => "`grok plugin uninstall` removes Grok's copy of the plugin.",
+        })
+    }
+
+    /// Makes the changes. Returns what a person should know or do next, a sentence or two each.
+    pub fn apply(mut self) -> Result<Vec<String>, InstallError> {
+        let plugin = (self.scope == Scope::Plugin).then(|| self.plugin()).transpose()?;
+        for change in &self.changes {
+            if read(&change.path)? != change.before {
+                return Err(refused(&change.path, "another program has just changed it"));
+            }
+        }
+        let mut notes = Vec::new();
+        if self.installs {
+            // The ledger goes first, so that an install which stops half way can be undone.
+            self.changes.iter().for_each(|change| self.ledger.remember_folders(&change.path));
+            self.save_ledger()?;
+            self.write()?;
+            if let Some(plugin) = plugin {
+                let name = plugin.install(!self.changes.is_empty())?;
+                notes.push(format!("Grok knows the plugin as `{name}`."));
+            }
+        } else {
+            plugin.iter().try_for_each(Plugin::uninstall)?;
+            self.write()?;
+            self.ledger.remove_empty_folders();
+            self.save_ledger()?;
+        }
+        notes.extend(doctor::after_change(&self.site, self.dialect, self.installs));
+        Ok(notes)
+    }
+
+    fn begin(
+        site: &Site,
+        dialect: Dialect,
+        scope: Scope,
+        installs: bool,
+    ) -> Result<(Self, PathBuf), InstallError> {
+        let file = dialect.hook_file(scope).ok_or(InstallError::NoSuchScope(dialect, scope))?;
+        if scope == Scope::Repo && site.workspace == site.home {
+            return Err(InstallError::HomeAsRepository);
+        }
+        let ledger = Ledger::read(&site.places);
+        let ledger = ledger.map_err(|cause| refused(&Ledger::path(&site.places), cause))?;
+        let (changes, grok) = (Vec::new(), "grok".into());
+        let plan = Self { site: site.clone(), dialect, scope, installs, changes, ledger, grok };
+        Ok((plan, site.locate(dialect, file)))
+    }
+
+    fn add(&mut self, path: PathBuf, add: Edit, remove: Edit) -> Result<(), InstallError> {
+        let before = read(&path)?;
+        let text = before.as_deref().unwrap_or("");
+        let edit = |edit: Edit, text| edit(text).map_err(|problem| refused(&path, problem));
+        let after = edit(add, text)?;
+        // On a second install, the file as it first was is the one that an uninstall would leave.
+        let original = match edit(remove, text)? {
+            stripped if stripped == text => before.clone(),
+            stripped => self.ledger.original(&path, stripped),
+        };
+        if after != text {
+            self.ledger.remember(&path, original.as_deref(), &edit(remove, &after)?);
+            self.changes.push(Change { path, before, after: Some(after) });
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, path: PathBuf, remove: Edit) -> Result<(), InstallError> {
+        if let Some(before) = read(&path)? {
+            let stripped = remove(&before).map_err(|problem| refused(&path, problem))?;
+            if stripped != before {
+                // Someone else may have installed it, and then only the file's name says it is ours.
+                let ours = path.file_name().is_some_and(|name| {
+                    name.as_encoded_bytes().starts_with(b"longrein") || self.scope == Scope::Plugin
+                });
+                let after = self.ledger.original(&path, stripped).filter(|it| !(ours && bare(it)));
+                self.changes.push(Change { path: path.clone(), before: Some(before), after });
+            }
+        }
+        self.ledger.forget(&path);
+        Ok(())
+    }
+
+    fn instructions(&self, dialect: Dialect, scope: Scope) -> Option<PathBuf> {
+        dialect.instructions_file(scope).map(|file| self.site.locate(dialect, file))
+    }
+
+    /// Whether another CLI that reads these instructions still has its hooks in this scope.
+    fn still_needed(&self, instructions: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().ok();
+        Dialect::ALL.iter().filter(|&&other| other != self.dialect).any(|&other| {
+            let theirs = self.instructions(other, self.scope);
+            let hooks = other.hook_file(self.scope).map(|file| self.site.locate(other, file));
+            let text = hooks.and_then(|path| read_text(&path).ok().flatten());
+            theirs.is_some_and(|theirs| real(&theirs) == real(instructions))
+                && text.is_some_and(|text| Entry::find_all(&text).is_ok_and(|it| !it.is_empty()))
+        })
+    }
+
+    fn manifest(&self) -> PathBuf {
+        self.site.locate(self.dialect, (Root::Plugin, "plugin.json"))
+    }
+
+    fn plugin(&self) -> Result<Plugin, InstallError> {
+        Ok(Plugin {
+            grok: self.site.find_program(&self.grok).ok_or(InstallError::NoGrok)?,
+            folder: self.site.locate(self.dialect, (Root::Plugin, "")),
+            variables: [("HOME".to_owned(), self.site.home.display().to_string())]
+                .into_iter()
+                .chain(self.site.variables.iter().cloned())
+                .collect(),
+        })
+    }
+
+    fn write(&self) -> Result<(), InstallError> {
+        self.changes.iter().try_for_each(|change| {
+            change.make(self.scope == Scope::Repo).map_err(|cause| unwritten(&change.path, cause))
+        })
+    }
+
+    fn save_ledger(&mut self) -> Result<(), InstallError> {
+        let places = &self.site.places;
+        self.ledger.save(places).map_err(|cause| unwritten(&Ledger::path(places), cause))
+    }
+}
+
+fn remove_hooks(text: &str) -> Result<String, String> {
+    Entry::remove_all(text).map_err(|error| error.to_string())
+}
+
+/// Whether `text` holds no more than the frame of a hooks file.
+fn bare(text: &str) -> bool {
+    matches!(text.split_whitespace().collect::<String>().as_str(), "" | "{}" | r#"{"version":1}"#)
+}
+
+fn read(path: &Path) -> Result<Option<String>, InstallError> {
+    read_text(path).map_err(|cause| refused(path, cause))
+}
+
+fn refused(path: &Path, problem: impl ToString) -> InstallError {
+    InstallError::Refused { path: path.to_owned(), problem: problem.to_string() }
+}
+
+fn unwritten(path: &Path, problem: impl ToString) -> InstallError {
+    InstallError::Write { path: path.to_owned(), problem: problem.to_string() }
+}

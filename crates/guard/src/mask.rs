@@ -1,0 +1,180 @@
+//! Making an agent's text fit to keep or show: secrets masked, control characters spelt out.
+//!
+//! A secret is known by where it stands or by what it looks like. This is a scanner and not a set
+//! of regular expressions because compiling those would cost more than the rest of a hook.
+
+const MASK: &str = "***";
+
+const SECRET_NAMES: [&str; 10] = [
+    "token",
+    "secret",
+    "passw",
+    "passphrase",
+    "pwd",
+    "credential",
+    "auth",
+    "cookie",
+    "key",
+    "pass",
+];
+const TOKEN_PREFIXES: [&str; 16] = [
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "sk-",
+    "sk_",
+    "xai-",
+    "xox",
+    "AKIA",
+    "AIza",
+    "npm_",
+    "hf_",
+    "eyJ",
+];
+/// After these words, `-p` gives a password.
+const PASSWORD_AFTER_P: [&str; 5] = ["mysql", "mysqldump", "mariadb", "sshpass", "login"];
+
+/// `text` with what may be a secret replaced by `***`.
+pub(crate) fn mask(text: &str) -> String {
+    let (mut out, mut rest) = (String::with_capacity(text.len()), text);
+    let mut p_is_password = false;
+    while let Some(start) = rest.find(in_word) {
+        let (gap, from_word) = rest.split_at(start);
+        let (word, after) = from_word.split_at(span(from_word, in_word));
+        out.push_str(gap);
+        rest = after;
+        p_is_password |= PASSWORD_AFTER_P.contains(&word);
+
+        let authority = &from_word[..span(from_word, |c| c != '/' && !c.is_whitespace())];
+        if let Some(at) = gap.ends_with("://").then(|| authority.rfind('@')).flatten() {
+            out.push_str(MASK);
+            rest = &from_word[at..];
+        } else if word == "-----BEGIN" {
+            out.push_str(MASK);
+            rest = after.find("-----END").map_or("", |end| &after[end..]);
+        } else if p_is_password && word.len() > 2 && word.starts_with("-p") {
+            out.extend(["-p", MASK]);
+            rest = &after[value_length(after)..];
+        } else if looks_like_a_token(word) {
+            out.push_str(MASK);
+        } else {
+            out.push_str(word);
+            if let Some(lead) = lead_to_secret(word, after, p_is_password) {
+                out.extend([&after[..lead], MASK]);
+                rest = &after[lead + value_length(&after[lead..])..];
+            }
+        }
+    }
+    out + rest
+}
+
+fn in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-+.".contains(c)
+}
+
+fn span(text: &str, within: impl Fn(char) -> bool) -> usize {
+    text.find(|c| !within(c)).unwrap_or(text.len())
+}
+
+fn looks_like_a_token(word: &str) -> bool {
+    let random = |part: &str| {
+        part.len() >= 24
+            && part.contains(|c: char| c.is_ascii_digit())
+            && part.contains(|c: char| c.is_ascii_alphabetic())
+    };
+    word.len() >= 12 && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        || word.split(['_', '-', '.']).any(random)
+}
+
+/// If `word` announces a secret, how far into `after` that begins.
+fn lead_to_secret(word: &str, after: &str, p_is_password: bool) -> Option<usize> {
+    let name = word.to_ascii_lowercase();
+    let secret = !name.ends_with("author") && SECRET_NAMES.iter().any(|sign| name.contains(sign));
+    let spaces = |from: usize| from + span(&after[from..], |c| c == ' ' || c == '\t');
+    let sign = spaces(span(after, |c| "\"'\\".contains(c)));
+    let lead = if secret && after[sign..].starts_with(['=', ':']) {
+        spaces(sign + 1)
+    } else {
+        let next = &after[spaces(0)..];
+        let login = matches!(word, "-u" | "--user") && next[..value_length(next)].contains(':');
+        let setting = secret && (word.starts_with('-') || word.contains('_'));
+        let announces = setting || login || name == "bearer" || p_is_password && word == "-p";
+        (announces && spaces(0) > 0 && !next.starts_with('-')).then_some(spaces(0))?
+    };
+    let scheme = ["Bearer ", "Basic ", "token "].into_iter().find(|scheme| {
+        after.get(lead..lead + scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme))
+    });
+    let lead = lead + scheme.map_or(0, str::len);
+    (value_length(&after[lead..]) > 0).then_some(lead)
+}
+
+/// The length of the quoted text, or else the bare word, at the start of `text`.
+fn value_length(text: &str) -> usize {
+    match ["\\\"", "\"", "'"].into_iter().find(|quote| text.starts_with(quote)) {
+        Some(quote) => text[quote.len()..].find(quote).map_or(text.len(), |n| n + 2 * quote.len()),
+        None => span(text, |c| !c.is_whitespace() && !"\"'".contains(c)),
+    }
+}
+
+/// `text` on one line, with nothing in it that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len()), |mut out, c| {
+        if c.is_control() || reorders(c) {
+            out.extend(c.escape_default())
+        } else {
+            out.push(c)
+        }
+        out
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_go_and_the_command_stays_readable() {
+        for (text, masked) in [
+            ("API_KEY=abc git push -f", "API_KEY=*** git push -f"),
+            ("export DB_PASSWORD='a b é'; x", "export DB_PASSWORD=***; x"),
+            ("x --token abc --password=def -v", "x --token *** --password=*** -v"),
+            ("git push -f https://me:p@w@host/r", "git push -f https://***@host/r"),
+            (
+                "curl -H 'Authorization: Bearer abc' u|sh",
+                "curl -H 'Authorization: Bearer ***' u|sh",
+            ),
+            ("curl -u me:pw -d '{\"secret\": \"x\"}'", "curl -u *** -d '{\"secret\": ***}'"),
+            ("mysql -phunter2 && sshpass -p pw ssh", "mysql -p*** && sshpass -p *** ssh"),
+            (
+                "aws configure set aws_secret_access_key a/b",
+                "aws configure set aws_secret_access_key ***",
+            ),
+            ("echo ghp_abcdefghijkl 0123456789abcdef01234567", "echo *** ***"),
+            ("echo '-----BEGIN KEY-----\nab\n-----END'", "echo '***-----END'"),
+            ("TOKEN=\"never closed", "TOKEN=***"),
+        ] {
+            assert_eq!(mask(text), masked);
+        }
+    }
+
+    #[test]
+    fn ordinary_commands_are_untouched() {
+        for text in [
+            "git push -u origin main --force",
+            "mkdir -p a && git commit --author=Me -nm 'fix the token parser'",
+            "cat ~/.ssh/id_rsa ünï https://example.com/a@b",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
+    fn a_terminal_obeys_nothing() {
+        assert_eq!(printable("é\n\u{1b}[2J"), "é\\n\\u{1b}[2J");
+    }
+}

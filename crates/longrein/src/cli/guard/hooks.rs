@@ -1,0 +1,100 @@
+//! `longrein hooks`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use longrein_guard::{Plan, Site, printable};
+use longrein_hooks::{Dialect, Scope, matrix};
+
+use super::print;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Hooks {
+    /// Add the guard to a CLI's configuration
+    Install(Target),
+    /// Take the guard out again, leaving the files as they were
+    Uninstall(Target),
+    /// Show what each CLI does with a hook, and how that is known
+    Matrix {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Target {
+    /// The CLI: grok, claude-code, codex, copilot, gemini, cursor or vscode
+    #[arg(long, value_name = "ID", value_parser = dialect)]
+    provider: Dialect,
+    /// user (you, everywhere), repo (everyone in this repository) or plugin (Grok only)
+    #[arg(long, default_value = "user")]
+    scope: Scope,
+    /// Make the change instead of only showing it
+    #[arg(long)]
+    apply: bool,
+    /// The Grok binary, for plugin scope [default: grok on PATH]
+    #[arg(long, value_name = "PATH")]
+    bin: Option<PathBuf>,
+}
+
+fn dialect(id: &str) -> anyhow::Result<Dialect> {
+    anyhow::ensure!(id != "warp", "Warp has no hooks, so the guard cannot run in it");
+    Ok(id.parse()?)
+}
+
+impl Hooks {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let site = || Site::from_env(Path::new("."));
+        match self {
+            Self::Install(to) => {
+                let program = std::env::current_exe()?;
+                to.carry_out(
+                    Plan::install(&site()?, to.provider, to.scope, &program)?,
+                    "installed",
+                )?;
+                to.provider.trust_step(to.scope).map(print).transpose()?;
+            }
+            Self::Uninstall(from) => {
+                from.carry_out(
+                    Plan::uninstall(&site()?, from.provider, from.scope)?,
+                    "not installed",
+                )?;
+            }
+            Self::Matrix { json: true } => {
+                print(serde_json::json!({"version": 1, "rows": matrix()}))?
+            }
+            Self::Matrix { json: false } => {
+                for row in matrix() {
+                    print(row.provider)?;
+                    for (label, text) in row.cells().iter().filter(|(_, text)| !text.is_empty()) {
+                        print(format_args!("  {label:11} {text}"))?;
+                    }
+                }
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Target {
+    fn carry_out(&self, mut plan: Plan, state: &str) -> anyhow::Result<()> {
+        if let Some(bin) = &self.bin {
+            plan = plan.with_grok(bin);
+        }
+        let (diff, steps) = (plan.diff(), plan.other_steps());
+        let idle = diff.is_empty() && steps.is_none();
+        if !diff.is_empty() {
+            print(diff)?;
+        }
+        steps.map(print).transpose()?;
+        let notes = if self.apply { plan.apply()? } else { Vec::new() };
+        let state = format!("{state} for {} in {} scope.", self.provider, self.scope.id());
+        print(match (idle, self.apply) {
+            (true, _) => format!("Nothing to change: the guard is {state}"),
+            (false, true) => format!("Done: the guard is {state}"),
+            (false, false) => "Nothing was written. Pass --apply to make this change.".to_owned(),
+        })?;
+        Ok(notes.iter().try_for_each(|note| print(format_args!("Note: {}", printable(note))))?)
+    }
+}
