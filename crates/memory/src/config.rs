@@ -62,11 +62,19 @@ impl Settings {
     ///
     /// A repository can turn tracking on and have less delivered, and not the reverse.
     pub fn resolve(user: Option<&ConfigFile>, repository: Option<&ConfigFile>) -> Result<Self> {
+        let variable = env::var_os(TRACK_VARIABLE).unwrap_or_default();
+        Self::combine(user, repository, &variable.to_string_lossy())
+    }
+
+    fn combine(
+        user: Option<&ConfigFile>,
+        repository: Option<&ConfigFile>,
+        variable: &str,
+    ) -> Result<Self> {
         let ((mine, my_work), (theirs, their_work)) = (sections(user)?, sections(repository)?);
         let default = Self::default();
         let lower = |mine: usize, theirs: Option<usize>| theirs.map_or(mine, |n| n.min(mine));
-        let variable = env::var_os(TRACK_VARIABLE).unwrap_or_default();
-        let track_work = match variable.to_string_lossy().trim().to_lowercase().as_str() {
+        let track_work = match variable.trim().to_lowercase().as_str() {
             "" => my_work.track || their_work.track,
             "on" | "1" | "true" | "yes" => true,
             "off" | "0" | "false" | "no" => false,
@@ -103,4 +111,27 @@ pub fn own_name() -> String {
         .filter_map(|variable| env::var(variable).ok())
         .find(|name| !name.trim().is_empty())
         .unwrap_or_else(|| "longrein".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn either_file_turns_tracking_on_and_the_variable_outranks_both() {
+        let file = |track: bool| {
+            ConfigFile::parse("f.toml".as_ref(), format!("[work]\ntrack = {track}")).unwrap()
+        };
+        for (user, repository, variable, tracked) in [
+            (false, false, "", Some(false)),
+            (true, false, "", Some(true)),
+            (false, true, "", Some(true)),
+            (false, false, "ON", Some(true)),
+            (true, true, "off", Some(false)),
+            (true, true, "maybe", None),
+        ] {
+            let settings = Settings::combine(Some(&file(user)), Some(&file(repository)), variable);
+            assert_eq!(settings.ok().map(|settings| settings.track_work), tracked);
+        }
+    }
 }

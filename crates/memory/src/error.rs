@@ -62,7 +62,12 @@ impl Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
-        Self::Database(cause.to_string())
+        Self::Database(match cause.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::ReadOnly) => {
+                "it is read-only here; make longrein's state folder writable".to_owned()
+            }
+            _ => cause.to_string(),
+        })
     }
 }
 

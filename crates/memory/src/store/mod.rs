@@ -6,13 +6,16 @@ pub(crate) mod repository;
 mod schema;
 
 use std::fs::DirBuilder;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use longrein_settings::Places;
 use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior,
+};
 use serde::de::DeserializeOwned;
 
 use crate::claim::rules;
@@ -97,6 +100,17 @@ impl Store {
 fn connect(path: &Path) -> Result<Connection> {
     let mut db = Connection::open(path)?;
     db.busy_timeout(PATIENCE)?;
+    // Reading a WAL database creates files beside it, which a read-only sandbox forbids. With no
+    // log there, the main file is the whole database and can be read as it stands.
+    let failure = db.pragma_query(None, "user_version", |_| Ok(())).err();
+    if let Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) =
+        failure.and_then(|e| e.sqlite_error_code())
+        && !path.with_extension("db-wal").exists()
+    {
+        let escaped: String =
+            path.as_os_str().as_bytes().iter().map(|b| format!("%{b:02x}")).collect();
+        db = Connection::open(format!("file:{escaped}?mode=ro&immutable=1"))?;
+    }
     schema::migrate(&mut db, path, schema::STEPS, || rules::start(path))?;
     Ok(db)
 }
