@@ -1,0 +1,59 @@
+//! `read-secrets`: files that hold keys and credentials, known by name.
+
+use super::Finding;
+use crate::arg::among;
+use crate::event::{Event, Use};
+use crate::site::{self, Site};
+
+/// Secret wherever they are, by the last names of their path.
+const FILES: &str = ".aws .aws/* .aws/credentials .netrc _netrc .git-credentials git/credentials \
+    .pgpass .my.cnf .pypirc .vault-token .htpasswd .docker/config.json .kube/config gh/hosts.yml \
+    .cargo/credentials .cargo/credentials.toml .gem/credentials credentials.json .credentials.json \
+    credentials.tfrc.json application_default_credentials.json gcloud/credentials.db \
+    gcloud/access_tokens.db .azure/accesstokens.json .azure/msal_token_cache.json .codex/auth.json \
+    .grok/auth.json .gemini/oauth_creds.json github-copilot/apps.json github-copilot/hosts.json \
+    huggingface/token rclone/rclone.conf .s3cfg .boto age/keys.txt etc/shadow etc/gshadow .dev.vars";
+const FOLDERS: &str =
+    ".gnupg .password-store .aws/sso/cache keyrings/login.keyring etc/ssl/private run/secrets";
+/// Parts of a name that mark a file as holding no real secret.
+const TEMPLATE: &str =
+    "example examples sample samples template tmpl tpl dist defaults default schema";
+const SOURCE_CODE: &str = "md js ts mjs cjs py rs go rb";
+
+pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
+    let Event::File(place, Use::Read) = event else { return None };
+    // A project's own `.npmrc` is committed configuration; the user's holds tokens.
+    let own_npmrc =
+        site::name(&place.real) == ".npmrc" && site::parent(&place.real) == site.folders().home;
+    (own_npmrc || place.either(is_secret)).then(|| Finding::about("This reads", &place.path))
+}
+
+pub(crate) fn is_secret(path: &str) -> bool {
+    let path = path.to_ascii_lowercase();
+    let name = site::name(&path);
+    let says = |words: &str| name.split(['.', '-', '_']).any(|part| among(part, words));
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    if says(TEMPLATE) || extension == "pub" || among(extension, SOURCE_CODE) {
+        return false;
+    }
+    let public = ["known_hosts", "config", "authorized_keys", "allowed_signers"];
+    let keys = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
+    extension == "env"
+        || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
+        || among(extension, "key p12 pfx ppk p8 jks keystore kdbx") && !says("public pub")
+        || extension == "pem"
+            && (name.contains("priv")
+                || says("key")
+                || !says(
+                    "cert certs certificate cacert ca chain fullchain bundle crt csr public pub pubkey root",
+                ))
+        || extension == "json"
+            && ["service-account", "service_account", "client_secret"]
+                .iter()
+                .any(|s| name.starts_with(s))
+        || keys.iter().any(|key| name.starts_with(key))
+        || site::under(&path, ".ssh") && !public.iter().any(|start| name.starts_with(start))
+        || path.starts_with("/proc/") && name == "environ"
+        || FILES.split(' ').any(|file| site::ends_with(&path, file))
+        || FOLDERS.split(' ').any(|folder| site::under(&path, folder)) && extension != "conf"
+}

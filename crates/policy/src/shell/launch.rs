@@ -1,0 +1,189 @@
+//! Starting a program, and following the code that shells, interpreters and git are handed.
+
+use super::Shell;
+use crate::arg::{Arg, Flags, UNKNOWN, among};
+use crate::effects::git::Git;
+use crate::effects::inline::{self, Call};
+use crate::event::{Command, Event};
+
+const SHELLS: &str = "sh bash zsh dash ksh mksh ash fish csh tcsh";
+
+/// Names, the flags that carry code, those that name other code to run, and other valued flags.
+const INTERPRETERS: &[(&str, &str, &str, &str)] = &[
+    ("python pypy", "c", "m", "c m W X"),
+    ("node nodejs bun deno tsx", "e p eval print", "", "e p eval print r require input-type"),
+    ("perl", "e E", "", "e E i? M? m? I? F?"),
+    ("ruby", "e", "", "e r I i?"),
+    ("php", "r", "f", "r f d"),
+    ("lua osascript rscript", "e", "", "e"),
+    ("pwsh powershell", "c", "", "c"),
+];
+
+impl Shell<'_> {
+    /// Follows one program, and returns what it prints.
+    pub(crate) fn run(&mut self, argv: &[Arg], stdin: &Arg) -> Arg {
+        let Some(first) = argv.first() else { return Arg::default() };
+        let cost = argv.iter().map(|arg| arg.text.len() + 1).sum();
+        self.deeper(cost, |shell| {
+            let program = first.program();
+            (shell.observer)(
+                Event::Run(&Command { program: &program, args: &argv[1..], scope: &shell.scope }),
+                argv,
+            );
+            if first.text.starts_with(UNKNOWN) && first.text.len() == 1 {
+                shell.note_unseen(first);
+                // It may be empty or a wrapper, as `$SUDO` is.
+                return shell.run(&argv[1..], stdin);
+            } else if first.text.contains('/') {
+                let script = shell.contents(first, stdin);
+                let interpreter = script.text.lines().next().filter(|line| line.starts_with("#!"));
+                if interpreter
+                    .is_none_or(|line| line.split(['/', ' ']).any(|word| among(word, SHELLS)))
+                {
+                    shell.isolated(|shell| {
+                        shell.with_arguments(&argv[1..], |shell| shell.script_file(first, stdin))
+                    });
+                }
+            }
+            shell.start(&program, argv, stdin)
+        })
+    }
+
+    fn start(&mut self, program: &str, argv: &[Arg], stdin: &Arg) -> Arg {
+        if let Some(output) =
+            self.builtin(program, argv, stdin).or_else(|| self.wrapper(program, argv, stdin))
+        {
+            return output;
+        }
+        match program {
+            "find" | "gfind" => return self.find(argv),
+            "git" => self.isolated(|shell| shell.git(argv, stdin)),
+            // The other machine's paths mean nothing here, but unseen code is unseen there too.
+            "ssh" if argv.iter().any(|arg| arg.text.split(' ').any(|word| among(word, SHELLS))) => {
+                self.note_unseen(stdin)
+            }
+            "su" => _ = self.isolated(|shell| shell.script(stdin, &Arg::unknown())),
+            _ if among(program, SHELLS) => {
+                return self.isolated(|shell| shell.inner_shell(&argv[1..], stdin));
+            }
+            _ => self.interpreter(program, argv, stdin),
+        }
+        self.reads(program, argv);
+        self.changes(program, argv, stdin);
+        self.output(program, argv, stdin)
+    }
+
+    fn inner_shell(&mut self, mut args: &[Arg], stdin: &Arg) -> Arg {
+        let mut letters = String::new();
+        while let Some(flag) =
+            args.first().map(|arg| arg.text.as_str()).filter(|f| f.starts_with(['-', '+']))
+        {
+            let short = !flag.starts_with("--");
+            let valued = short && flag.ends_with(['o', 'O']) || among(flag, "--rcfile --init-file");
+            args = args.get(1 + usize::from(valued)..).unwrap_or_default();
+            match flag {
+                "-" | "--" => break,
+                "--version" | "--help" => return Arg::unknown(),
+                "--command" => letters.push('c'),
+                _ if short && flag.starts_with('-') => letters.push_str(flag),
+                _ => {}
+            }
+        }
+        match args.split_first() {
+            _ if letters.contains('n') => Arg::default(),
+            Some((script, rest)) if letters.contains('c') => {
+                self.scope.set("0", rest.get(..1).unwrap_or_default());
+                self.scope.set("@", rest.get(1..).unwrap_or_default());
+                self.script(script, stdin)
+            }
+            Some((file, rest)) if !letters.contains('s') => {
+                self.scope.set("@", rest);
+                self.script_file(file, stdin)
+            }
+            _ => {
+                self.scope.set("@", args);
+                self.script(stdin, &Arg::unknown())
+            }
+        }
+    }
+
+    /// Only a script that this same command has written or downloaded can be followed.
+    pub(super) fn script_file(&mut self, file: &Arg, stdin: &Arg) -> Arg {
+        let script = self.contents(file, stdin);
+        self.script(&script, stdin)
+    }
+
+    fn interpreter(&mut self, program: &str, argv: &[Arg], stdin: &Arg) {
+        let name = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let Some((_, inline, other, valued)) = INTERPRETERS.iter().find(|row| among(name, row.0))
+        else {
+            return;
+        };
+        let (flags, rest) = Flags::leading(&argv[1..], valued);
+        let file = rest
+            .iter()
+            .find(|arg| arg.text != "run" && (arg.text == "-" || !arg.text.starts_with('-')));
+        let code = match file {
+            _ if flags.has(inline) => Arg::join(flags.values(inline), "\n"),
+            _ if flags.has(other) || flags.has("version") => return,
+            Some(file) if flags.separator.is_none() || name != "php" => self.contents(file, stdin),
+            _ => self.copy(stdin),
+        };
+        self.note_unseen(&code);
+        if ["exec(sys.stdin", "eval(sys.stdin"].iter().any(|call| code.text.contains(call)) {
+            self.note_unseen(stdin);
+        }
+        for call in inline::calls(&code.text) {
+            match call {
+                Call::Shell(script) => {
+                    _ = self.isolated(|shell| shell.script(&Arg::new(script), stdin))
+                }
+                Call::Argv(words) => {
+                    let words: Vec<Arg> = words.into_iter().map(Arg::new).collect();
+                    self.isolated(|shell| shell.run(&words, stdin));
+                }
+                Call::File(path, how) => self.touch(&self.site.path_arg(path), &how, argv),
+            }
+        }
+    }
+
+    fn git(&mut self, argv: &[Arg], stdin: &Arg) {
+        let command = Command { program: "git", args: &argv[1..], scope: &self.scope };
+        let Some(git) = Git::read(&command) else { return };
+        let flags = git.flags();
+        let as_script = |alias: &str| match alias.strip_prefix('!') {
+            Some(script) => format!("{script} \"$@\""),
+            None => format!("git {alias} \"$@\""),
+        };
+        let used = format!("alias.{}", git.subcommand);
+        let mut scripts: Vec<(String, &[Arg])> = Vec::new();
+        scripts.extend(
+            git.config
+                .iter()
+                .rfind(|(key, _)| *key == used)
+                .map(|(_, alias)| (as_script(alias), git.args)),
+        );
+        if let Some((key, alias)) = git.config_change()
+            && key.starts_with("alias.")
+        {
+            scripts.push((as_script(&alias), &[]));
+        }
+        match (git.subcommand, Flags::leading(git.args, "").1) {
+            ("rebase", _) => {
+                scripts.extend(flags.values("x exec").map(|script| (script.text.clone(), &[][..])))
+            }
+            ("submodule" | "bisect", [verb, rest @ ..]) if among(&verb.text, "foreach run") => {
+                match Flags::leading(rest, "").1 {
+                    [script] => scripts.push((script.text.clone(), &[])),
+                    words => scripts.push(("\"$@\"".into(), words)),
+                }
+            }
+            _ => {}
+        }
+        self.scope.enter(git.cwd.clone());
+        for (script, args) in scripts {
+            self.with_arguments(args, |shell| shell.script(&Arg::new(script), stdin));
+        }
+        self.git_files(&git, argv, stdin);
+    }
+}

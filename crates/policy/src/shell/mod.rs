@@ -1,0 +1,300 @@
+//! Follows a script as a shell would run it, without running anything, and reports each event.
+//!
+//! Every branch is taken and every command succeeds. Text that only a real run would reveal is
+//! carried along as [`UNKNOWN`](crate::arg::UNKNOWN).
+
+mod builtins;
+mod expand;
+mod files;
+mod find;
+mod launch;
+mod output;
+mod readers;
+mod scope;
+mod wrappers;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub(crate) use scope::Scope;
+
+use crate::arg::Arg;
+use crate::event::{Event, Use};
+use crate::limits::{self, MAX_NESTING, Undecidable};
+use crate::site::{self, Site};
+use crate::syntax::{self, Assignment, Node, Part, Redirect, Word};
+
+/// What each step costs on top of its text.
+const STEP: usize = 8;
+
+/// Receives each event with the command that causes it.
+pub(crate) type Observer<'a> = &'a mut dyn FnMut(Event, &[Arg]);
+
+pub(crate) struct Shell<'a> {
+    site: &'a Site<'a>,
+    observer: Observer<'a>,
+    scope: Scope,
+    functions: HashMap<String, Rc<Node>>,
+    aliases: HashMap<String, Arg>,
+    pushed_folders: Vec<String>,
+    /// What the script has put into files, so that running or copying one can be followed.
+    written: HashMap<String, Arg>,
+    depth: usize,
+    work_left: usize,
+    pub(crate) problem: Option<Undecidable>,
+}
+
+impl<'a> Shell<'a> {
+    pub(crate) fn new(
+        site: &'a Site<'a>,
+        cwd: String,
+        length: usize,
+        observer: Observer<'a>,
+    ) -> Self {
+        let mut scope = Scope::default();
+        scope.enter(cwd);
+        Self {
+            site,
+            observer,
+            scope,
+            functions: HashMap::new(),
+            aliases: HashMap::new(),
+            pushed_folders: Vec::new(),
+            written: HashMap::new(),
+            depth: 0,
+            work_left: limits::work_allowed(length),
+            problem: None,
+        }
+    }
+
+    /// Follows `script` in this shell, and returns what it prints.
+    pub(crate) fn script(&mut self, script: &Arg, stdin: &Arg) -> Arg {
+        self.note_unseen(script);
+        self.deeper(script.text.len(), |shell| {
+            let (node, problem) = syntax::parse(&script.text, shell.depth);
+            shell.problem = shell.problem.or(problem);
+            shell.node(&node, stdin)
+        })
+    }
+
+    /// A download that merely fills in a version or a name within a line is not code.
+    fn note_unseen(&mut self, code: &Arg) {
+        let is_unseen = |line: &str| line.trim_start().starts_with(crate::arg::UNKNOWN);
+        if let Some(source) = &code.source
+            && code.text.split(['\n', ';']).any(is_unseen)
+        {
+            (self.observer)(Event::UnseenCode, source);
+        }
+    }
+
+    /// Whether `bytes` more work is allowed. All that can repeat or multiply pays here.
+    fn spend(&mut self, bytes: usize) -> bool {
+        self.work_left = self.work_left.saturating_sub(bytes + STEP);
+        if self.work_left == 0 {
+            self.problem.get_or_insert(Undecidable::TooMuchWork);
+        }
+        self.work_left > 0
+    }
+
+    fn copy(&mut self, text: &Arg) -> Arg {
+        if self.spend(text.text.len()) { text.clone() } else { Arg::unknown() }
+    }
+
+    /// Every recursion passes through here, or follows one level of a parsed tree.
+    fn deeper(&mut self, cost: usize, step: impl FnOnce(&mut Self) -> Arg) -> Arg {
+        if self.depth >= MAX_NESTING {
+            self.problem.get_or_insert(Undecidable::TooDeep);
+            return Arg::unknown();
+        }
+        if !self.spend(cost) {
+            return Arg::unknown();
+        }
+        self.depth += 1;
+        let output = step(self);
+        self.depth -= 1;
+        output
+    }
+
+    /// Runs `step` as another process would: its variables and folder do not last.
+    fn isolated<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.scope.mark();
+        let output = step(self);
+        self.scope.restore(mark);
+        output
+    }
+
+    fn subshell(&mut self, node: &Node, stdin: &Arg) -> Arg {
+        self.isolated(|shell| shell.node(node, stdin))
+    }
+
+    fn node(&mut self, node: &Node, stdin: &Arg) -> Arg {
+        let mut output = Arg::default();
+        match node {
+            _ if !self.spend(0) => {}
+            Node::Simple { assignments, words, redirects } => {
+                output = self.simple(assignments, words, redirects, stdin);
+            }
+            Node::List(nodes) => {
+                for node in nodes {
+                    output.append(&match node {
+                        Node::List(_) => self.deeper(0, |shell| shell.node(node, stdin)),
+                        _ => self.node(node, stdin),
+                    });
+                }
+            }
+            Node::Pipeline(stages) => {
+                for (index, stage) in stages.iter().enumerate() {
+                    let input = if index == 0 { stdin } else { &output };
+                    output = self.deeper(0, |shell| shell.subshell(stage, input));
+                }
+            }
+            Node::Subshell(inner) => output = self.deeper(0, |shell| shell.subshell(inner, stdin)),
+            Node::Redirected(inner, redirects) => {
+                output = self.redirected(redirects, &[], stdin, |shell, stdin| {
+                    shell.deeper(0, |shell| shell.node(inner, stdin))
+                });
+            }
+            Node::For { name, words, body } => output = self.for_loop(name, words, body, stdin),
+            Node::Function { name, body } => {
+                // It may be called in a way that cannot be seen, so it is followed here too.
+                self.isolated(|shell| {
+                    shell.scope.set("@", [Arg::unknown()]);
+                    shell.deeper(name.len(), |shell| shell.node(body, &Arg::unknown()))
+                });
+                self.functions.insert(name.clone(), body.clone());
+            }
+            Node::Expansions(words) => _ = self.fields(words, stdin),
+        }
+        output
+    }
+
+    fn for_loop(&mut self, name: &str, words: &[Word], body: &Node, stdin: &Arg) -> Arg {
+        let mut values = self.fields(words, stdin);
+        if values.is_empty() {
+            values.push(Arg::unknown());
+        }
+        let mut output = Arg::default();
+        for value in values {
+            output.append(&self.deeper(name.len(), |shell| {
+                shell.scope.set(name, [value]);
+                shell.node(body, stdin)
+            }));
+        }
+        output
+    }
+
+    fn simple(
+        &mut self,
+        assignments: &[Assignment],
+        words: &[Word],
+        redirects: &[Redirect],
+        stdin: &Arg,
+    ) -> Arg {
+        let argv = self.fields(words, stdin);
+        let mark = self.scope.mark();
+        for assignment in assignments {
+            self.assign(assignment, stdin);
+        }
+        let output =
+            self.redirected(redirects, &argv, stdin, |shell, stdin| shell.call(&argv, stdin));
+        if !argv.is_empty() && assignments.iter().any(|assignment| !assignment.array) {
+            self.scope.restore(mark);
+        }
+        output
+    }
+
+    fn assign(&mut self, assignment: &Assignment, stdin: &Arg) {
+        let Assignment { name, append, array, values } = assignment;
+        let old = self.scope.all(name).filter(|_| *append).cloned().unwrap_or_default();
+        let mut all: Vec<Arg> = old.iter().map(|value| self.copy(value)).collect();
+        if *array {
+            all.extend(self.fields(values, stdin));
+        } else {
+            all.extend(values.iter().map(|word| self.text(word, stdin)));
+            all = vec![Arg::join(&all, "")];
+        }
+        self.spend(name.len());
+        self.scope.set(name, all);
+    }
+
+    fn redirected(
+        &mut self,
+        redirects: &[Redirect],
+        argv: &[Arg],
+        stdin: &Arg,
+        run: impl FnOnce(&mut Self, &Arg) -> Arg,
+    ) -> Arg {
+        let mut input = None;
+        let mut targets = Vec::new();
+        for redirect in redirects {
+            match redirect {
+                Redirect::Text(body) => input = body.get().map(|word| self.text(word, stdin)),
+                Redirect::Read(word) => {
+                    for file in self.fields(std::slice::from_ref(word), stdin) {
+                        if argv.first().is_none_or(|first| first.program() != "wc") {
+                            self.touch(&file, &Use::Read, argv);
+                        }
+                        input = Some(self.contents(&file, stdin));
+                    }
+                }
+                Redirect::Write { target, append, stdout } => {
+                    targets.push((target, *append, *stdout))
+                }
+            }
+        }
+        let cwd = (!targets.is_empty()).then(|| self.scope.cwd().to_owned());
+        let mut output = run(self, input.as_ref().unwrap_or(stdin));
+        let diverted = targets.iter().any(|(.., stdout)| *stdout);
+        for (target, append, stdout) in targets {
+            let text = if stdout { self.copy(&output) } else { Arg::unknown() };
+            if let [Part::Process { node, .. }] = target.as_slice() {
+                self.deeper(0, |shell| shell.subshell(node, &text));
+                continue;
+            }
+            // The file is opened before the command can change folder.
+            self.isolated(|shell| {
+                shell.scope.enter(cwd.clone().unwrap_or_default());
+                let change = if append { Use::Append(text) } else { Use::Write(text) };
+                for file in shell.fields(std::slice::from_ref(target), stdin) {
+                    shell.touch(&file, &change, argv);
+                }
+            });
+        }
+        if diverted {
+            output = Arg::default();
+        }
+        output
+    }
+
+    /// Reports that the command `by` uses a file.
+    pub(crate) fn touch(&mut self, file: &Arg, how: &Use, by: &[Arg]) {
+        let cost = file.text.len() + self.scope.cwd().len() / 16 + how.added().map_or(0, str::len);
+        if file.text.is_empty() || file.text == "/dev/null" || !self.spend(cost) {
+            return;
+        }
+        let follow = !matches!(how, Use::Remove { .. } | Use::Move);
+        let places = self.site.places(self.scope.cwd(), file, follow);
+        for place in &places {
+            (self.observer)(Event::File(place, how), by);
+        }
+        let path = || places[0].path.clone();
+        match how {
+            Use::Write(text) => _ = self.written.insert(path(), text.clone()),
+            Use::Append(text) => {
+                self.written.entry(path()).or_insert_with(Arg::unknown).append(text)
+            }
+            _ => {}
+        }
+    }
+
+    /// What the script is known to have put into `file`.
+    fn contents(&mut self, file: &Arg, stdin: &Arg) -> Arg {
+        let text = match file.text.as_str() {
+            "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0" => return self.copy(stdin),
+            "/dev/null" => Some(Arg::default()),
+            _ if self.written.is_empty() || !self.spend(self.scope.cwd().len() / 16) => None,
+            path => self.written.get(&site::join(self.scope.cwd(), path)).cloned(),
+        };
+        text.filter(|text| self.spend(text.text.len())).unwrap_or_else(Arg::unknown)
+    }
+}

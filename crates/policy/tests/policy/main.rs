@@ -1,0 +1,22 @@
+//! The policy as a caller sees it. Commands are only ever handed over as text; none is run.
+
+mod commands;
+
+use longrein_policy::{Context, Decision, Policy, ToolCall};
+
+/// Folders that do not exist, so that nothing on the machine affects a result.
+fn context() -> Context {
+    Context::new("/home/no-such-user", "/home/no-such-user/project")
+}
+
+/// `allow`, or the action and the rule, such as `deny protect-guard`.
+fn outcome(decision: &Decision) -> String {
+    match &decision.cause {
+        Some(cause) => format!("{} {}", decision.action, cause.rule),
+        None => decision.action.to_string(),
+    }
+}
+
+fn decide(command: &str) -> String {
+    outcome(&Policy::default().decide(&ToolCall::shell(command), &context()))
+}
