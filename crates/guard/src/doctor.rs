@@ -84,7 +84,11 @@ pub(crate) fn after_change(site: &Site, dialect: Dialect, installed: bool) -> Ve
         return examine(site, dialect, &files).iter().map(Finding::to_string).collect();
     }
     let note = |file: &HookFile| {
-        format!("{dialect} still runs the guard from {}. {}", file.path.display(), file.removal())
+        format!(
+            "{dialect} can still run the guard from {}. {}",
+            file.path.display(),
+            file.removal()
+        )
     };
     files.iter().map(note).collect()
 }
@@ -200,13 +204,13 @@ fn examine(site: &Site, dialect: Dialect, files: &[HookFile]) -> Vec<Finding> {
     if let [first, others @ ..] = &guarding[..] {
         if first.owner.is_some_and(|(owner, _)| owner != dialect) {
             let problem = format!(
-                "{dialect} runs the guard from this file, though it is not installed for it."
+                "{dialect} can run the guard from this file, though it is not installed for it."
             );
             report(Leftover, &first.path, problem, first.removal());
         }
         for file in others {
             let problem = format!(
-                "{dialect} runs the guard twice: from here and from {}.",
+                "{dialect} can run the guard twice: from here and from {}.",
                 first.path.display()
             );
             report(Duplicate, &file.path, problem, file.removal());

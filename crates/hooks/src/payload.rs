@@ -93,7 +93,9 @@ fn kind(payload: &Value, dialect: Option<Dialect>, hint: Option<EventKind>) -> O
     if dialect == Some(Dialect::Gemini) && payload["trigger"] == "auto" {
         return Some(EventKind::Other);
     }
-    Some(EventKind::named(name).or(hint).unwrap_or(EventKind::Other))
+    // A CLI that renames its event before a tool must not thereby turn the guard off.
+    let pending_call = || kind_by_fields(payload).filter(|&kind| kind == EventKind::BeforeTool);
+    Some(EventKind::named(name).or(hint).or_else(pending_call).unwrap_or(EventKind::Other))
 }
 
 /// Copilot CLI's own payloads have no event name.

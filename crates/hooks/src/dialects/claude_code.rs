@@ -26,7 +26,7 @@ pub(crate) static SPEC: Spec = Spec {
     id: "claude-code",
     name: "Claude Code",
     events: EVENTS,
-    other_events: &[],
+    other_events: &[(Other, "PermissionRequest"), (Other, "PermissionDenied")],
     tools: &[
         (Shell, &["Bash"]),
         (Read, &["Read"]),

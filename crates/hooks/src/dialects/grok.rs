@@ -59,6 +59,7 @@ pub(crate) static SPEC: Spec = Spec {
             tested: TestStatus::Untested,
         },
     ],
+    // The guide has Cursor's file loading as it is; 1.0.41 loaded it only with grouped handlers.
     sources: &[
         (Root::Cli, "hooks/"),
         (Root::Home, ".claude/settings.json"),

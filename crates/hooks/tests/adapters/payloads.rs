@@ -71,12 +71,14 @@ fn the_payload_tells_its_sender_whichever_file_named_the_hook() {
 
 #[test]
 fn events_are_named() {
-    let cases: [(_, _, _, EventKind); 13] = [
+    let cases: [(_, _, _, EventKind); 15] = [
         ("grok", "UserPromptSubmit", json!({}), Prompt),
         ("grok", "PostToolUseFailure", json!({}), ToolFailure),
         ("grok", "SubagentStop", json!({}), SubagentStop),
         ("claude", "PreCompact", json!({"trigger": "auto"}), Compaction),
         ("claude", "Notification", json!({}), Other),
+        ("claude", "PermissionDenied", json!({"tool_input": {}}), Other),
+        ("claude", "SomeNewName", json!({"tool_input": {}}), BeforeTool),
         ("gemini", "AfterAgent", json!({}), Stop),
         ("gemini", "PreCompress", json!({"trigger": "manual"}), Compaction),
         ("gemini", "PreCompress", json!({"trigger": "auto"}), Other),

@@ -1,0 +1,82 @@
+//! The findings about installed hooks.
+
+use std::path::Path;
+
+use longrein_guard::{FindingKind, FindingKind::*, Site, findings};
+use longrein_settings::Places;
+
+use crate::{Home, PROGRAM};
+
+/// The installs to make, the files to write after them, and the findings with their files.
+#[track_caller]
+fn check(installs: &[(&str, &str)], files: &[(&str, &str)], expected: &[(FindingKind, &str)]) {
+    let home = Home::new();
+    installs.iter().for_each(|(provider, scope)| drop(home.apply("install", provider, scope)));
+    files.iter().for_each(|(path, text)| home.write(path, text));
+    let mut site =
+        Site::new(&home.root, home.root.join("repo"), Places::under(home.root.join("lr")));
+    site.variables
+        .push(("PATH".into(), Path::new(PROGRAM).parent().unwrap().display().to_string()));
+    let found = findings(&site);
+    let found: Vec<_> = found.iter().map(|it| (it.kind, it.path.clone())).collect();
+    let expected: Vec<_> =
+        expected.iter().map(|&(kind, path)| (kind, home.root.join(path))).collect();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_sound_install_has_none() {
+    check(&[], &[("repo/.claude/settings.json", r#"{"disableAllHooks": true}"#)], &[]);
+    check(&[("claude-code", "user"), ("codex", "repo"), ("gemini", "user")], &[], &[]);
+}
+
+#[test]
+fn duplicates_through_other_files() {
+    check(
+        &[("grok", "user"), ("claude-code", "user")],
+        &[],
+        &[(Duplicate, ".claude/settings.json")],
+    );
+    check(&[("grok", "user"), ("cursor", "repo")], &[], &[(Duplicate, "repo/.cursor/hooks.json")]);
+    let both = [("copilot", "user"), ("copilot", "repo")];
+    check(&both, &[], &[(Duplicate, "repo/.github/hooks/longrein.json")]);
+}
+
+#[test]
+fn a_hook_that_outlives_an_uninstall() {
+    check(&[("cursor", "user")], &[(".grok/config.toml", "")], &[(Leftover, ".cursor/hooks.json")]);
+    let home = Home::new();
+    home.apply("install", "cursor", "user");
+    home.apply("install", "grok", "user");
+    assert!(home.apply("uninstall", "grok", "user").contains("uninstall --provider cursor"));
+}
+
+#[test]
+fn a_repository_that_turns_hooks_off() {
+    for (provider, path, text) in [
+        ("claude-code", "repo/.claude/settings.local.json", r#"{"disableAllHooks": true}"#),
+        ("codex", "repo/.codex/config.toml", "[features]\r\nhooks = false"),
+        ("copilot", "repo/.github/copilot/settings.json", r#"{"disableAllHooks": true}"#),
+        ("gemini", "repo/.gemini/settings.json", r#"{"hooksConfig": {"enabled": false}} // x"#),
+    ] {
+        check(&[(provider, "user")], &[(path, text)], &[(TurnedOff, path)]);
+    }
+}
+
+#[test]
+fn a_hook_that_cannot_fire() {
+    let file = ".codex/hooks.json";
+    let hooks = |event, program| {
+        format!(r#"{{"hooks": {{"{event}": [{{"hooks": [{{"command": "{program} hook"}}]}}]}}}}"#)
+    };
+    for (text, kind) in [
+        (hooks("PreToolUse", "/gone/longrein"), MissingProgram),
+        (hooks("Stop", "longrein"), NotLoaded),
+        (format!("\u{feff}{}", hooks("PreToolUse", "longrein")), NotLoaded),
+        (hooks("PreToolUse", "longrein") + "// a comment", NotLoaded),
+        (hooks("PreToolUse", "longrein") + "}", NotLoaded),
+    ] {
+        check(&[], &[(file, &text)], &[(kind, file)]);
+    }
+    check(&[], &[("repo/longrein.toml", "[guard")], &[(BrokenRules, "repo/longrein.toml")]);
+}

@@ -1,0 +1,87 @@
+//! The guard commands, run as a user or a CLI runs them. Dangerous commands appear only as text.
+#![cfg(all(feature = "cli", feature = "guard"))]
+
+mod check;
+mod doctor;
+mod hook;
+mod install;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_longrein");
+
+/// A throwaway home with one repository in it.
+struct Home {
+    _folder: tempfile::TempDir,
+    root: PathBuf,
+}
+
+struct Outcome {
+    code: i32,
+    out: String,
+    err: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{:?} {:?}", self.out, self.err))
+    }
+}
+
+impl Home {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("repo/.git")).unwrap();
+        Self { _folder: folder, root }
+    }
+
+    fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().env("HOME", &self.root).current_dir(self.root.join("repo"));
+        command
+    }
+
+    /// Runs longrein with the words of `arguments`.
+    fn run(&self, arguments: &str, input: impl ToString) -> Outcome {
+        finish(self.command(PROGRAM).args(arguments.split_whitespace()), input)
+    }
+
+    /// Every file with its contents, and every folder.
+    fn snapshot(&self) -> BTreeMap<PathBuf, Option<String>> {
+        let (mut all, mut folders) = (BTreeMap::new(), vec![self.root.clone()]);
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                folders.extend(path.is_dir().then(|| path.clone()));
+                let contents = fs::read(&path).ok().map(|bytes| bytes.escape_ascii().to_string());
+                all.insert(path, contents);
+            }
+        }
+        all
+    }
+}
+
+fn finish(command: &mut Command, input: impl ToString) -> Outcome {
+    let output = command.write_stdin(input.to_string()).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome {
+        code: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
+}
