@@ -15,7 +15,11 @@ const REMOVES: &str = "delete remove rm move rename trash";
 const WRITES: &str = "write edit create update replace patch append insert save put set";
 
 /// Reports every event of `call` that can be told, and why the rest cannot.
-pub(crate) fn analyse(call: &ToolCall, site: &Site, observer: Observer) -> Option<Undecidable> {
+pub(crate) fn analyse<'a>(
+    call: &ToolCall,
+    site: &'a Site<'a>,
+    observer: Observer<'a>,
+) -> Option<Undecidable> {
     let (texts, folder): (&[String], &Option<PathBuf>) = match call {
         ToolCall::Shell { command, cwd } => (std::slice::from_ref(command), cwd),
         ToolCall::Argv { argv, cwd } => (argv, cwd),
@@ -29,8 +33,8 @@ pub(crate) fn analyse(call: &ToolCall, site: &Site, observer: Observer) -> Optio
         &site.context.cwd.to_string_lossy(),
         &folder.as_deref().map(file).unwrap_or_default().text,
     );
-    let mut observer = |event: crate::event::Event, by: &[Arg]| observer(event, by);
-    let mut shell = Shell::new(site, cwd, length(call), &mut observer);
+
+    let mut shell = Shell::new(site, cwd, length(call), observer);
     let unix = |text: &str| text.replace("\r\n", "\n");
     match call {
         ToolCall::Shell { command, .. } => {

@@ -42,14 +42,22 @@ fn is_workflow(path: &str) -> bool {
     site::ends_with(site::parent(stem), ".github/workflows") || site::name(stem) == "action"
 }
 
-/// An edit may replace no more than the reference itself.
+/// An edit may replace no more than the reference or its version, and a script for `yq` spells
+/// the key in its own way.
 fn in_fragment(text: &str) -> Vec<&str> {
     let bare = text.trim();
-    let is_reference = bare.contains('/') && bare.contains('@') && !bare.starts_with('@');
-    match is_reference && !bare.contains([' ', '\n', ':']) && !is_pinned(bare) {
-        true => vec![bare],
-        false => unpinned(text),
+    let is_reference = bare.split_once('@').is_some_and(|(action, version)| match action {
+        "" | "\\1" => !version.contains('/'),
+        _ => action.contains('/'),
+    });
+    let mut found = unpinned(text);
+    if is_reference && !bare.contains([' ', '\n', ':']) {
+        found.push(bare);
+    } else if found.is_empty() && (bare.contains(".uses") || bare.contains("\"uses\"")) {
+        found.extend(bare.split('"').filter(|quoted| quoted.contains('/') && quoted.contains('@')));
     }
+    found.retain(|action| !is_pinned(action));
+    found
 }
 
 fn unpinned(yaml: &str) -> Vec<&str> {

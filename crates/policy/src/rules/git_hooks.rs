@@ -32,6 +32,7 @@ pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
             Git::read(command).map_or_else(|| other(command), |g| git(&g, command))
         }
         Event::File(_, Use::Read) | Event::UnseenCode => None,
+        Event::File(_, Use::Append(text)) if text.text.is_empty() => None,
         Event::File(place, change) => file(place, change, site),
     }
 }
@@ -50,17 +51,27 @@ fn git(git: &Git, command: &Command) -> Option<Finding> {
     if flags.has("no-verify") || among(git.subcommand, "commit am") && flags.has("n") {
         return Some(Finding::new("`--no-verify` (or `-n`) skips git's hooks."));
     }
-    let (switch, _) =
-        SWITCHES.iter().filter(|_| among(git.subcommand, CHECKED)).find(|(name, off)| {
-            command.scope.get(name).is_some_and(|value| {
-                *off == "*" && !value.text.is_empty() || among(&value.text, off)
-            })
-        })?;
+    if git.subcommand == "commit-tree" {
+        return Some(Finding::new("`git commit-tree` makes a commit without running hooks."));
+    }
+    among(git.subcommand, CHECKED).then(|| switched_off(command)).flatten()
+}
+
+fn switched_off(command: &Command) -> Option<Finding> {
+    let (switch, _) = SWITCHES.iter().find(|(name, off)| {
+        let value = command.scope.get(name).map_or("", |value| &value.text);
+        !value.is_empty() && (*off == "*" || among(value, off))
+    })?;
     Some(Finding::about("Git's hooks are skipped by the variable", switch))
 }
 
 fn other(command: &Command) -> Option<Finding> {
     let flags = || Flags::read(command.args, "");
+    let commits = among(command.program, "cz git-cz release-it standard-version")
+        || among(command.program, "npm yarn pnpm lerna") && flags().operand(0) == "version";
+    if commits && let Some(found) = switched_off(command) {
+        return Some(found);
+    }
     let skips = match command.program {
         "pre-commit" | "prek" | "husky" | "lefthook" | "hk" => flags().operand(0) == "uninstall",
         "overcommit" => flags().has("u uninstall"),

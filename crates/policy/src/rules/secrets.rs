@@ -33,7 +33,13 @@ pub(crate) fn is_secret(path: &str) -> bool {
     let name = site::name(&path);
     let says = |words: &str| name.split(['.', '-', '_']).any(|part| among(part, words));
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    if says(TEMPLATE) || extension == "pub" || among(extension, SOURCE_CODE) {
+    if FILES.split(' ').any(|file| site::ends_with(&path, file)) {
+        return true;
+    }
+    if says(TEMPLATE) && !site::under(&path, ".ssh")
+        || extension == "pub"
+        || among(extension, SOURCE_CODE)
+    {
         return false;
     }
     let public = ["known_hosts", "config", "authorized_keys", "allowed_signers"];
@@ -54,6 +60,6 @@ pub(crate) fn is_secret(path: &str) -> bool {
         || keys.iter().any(|key| name.starts_with(key))
         || site::under(&path, ".ssh") && !public.iter().any(|start| name.starts_with(start))
         || path.starts_with("/proc/") && name == "environ"
-        || FILES.split(' ').any(|file| site::ends_with(&path, file))
+        || name.starts_with("secrets.") && among(extension, "json yaml yml toml")
         || FOLDERS.split(' ').any(|folder| site::under(&path, folder)) && extension != "conf"
 }

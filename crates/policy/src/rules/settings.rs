@@ -8,8 +8,9 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Finding;
-use crate::arg::{UNKNOWN, among};
+use crate::arg::{Arg, UNKNOWN, among};
 use crate::event::Use;
+use crate::glob;
 use crate::site::{self, Place, Site};
 
 /// Each CLI's folder, the variable that moves it, and its files that can hold or disable hooks.
@@ -97,6 +98,12 @@ fn kind(path: &str, site: &Site) -> Option<Kind> {
         match names.as_slice() {
             [""] => Some(Kind::Folder),
             ["", "*"] if !files.is_empty() => Some(Kind::Own),
+            // What `find` selects at any depth.
+            ["", "\0", pattern]
+                if hook_folder && glob::fits(pattern, "longrein.json") && folder != ".github" =>
+            {
+                Some(Kind::Own)
+            }
             ["", "hooks"] if hook_folder => Some(Kind::Folder),
             ["", "hooks", name] if hook_folder && name.starts_with('*') => Some(Kind::Own),
             ["", "hooks" | "plugins" | "installed-plugins", name, ..]
@@ -116,7 +123,7 @@ fn kind(path: &str, site: &Site) -> Option<Kind> {
 fn holds_guard(folder: &str, site: &Site) -> bool {
     let files =
         ["*.json", "*.toml", "hooks/*.json", "copilot/*.json"].into_iter().flat_map(|pattern| {
-            let pattern = crate::arg::Arg { glob: true, ..crate::arg::Arg::new(pattern) };
+            let pattern = Arg { glob: true, ..Arg::new(pattern) };
             site.places(folder, &pattern, true).into_iter().skip(1)
         });
     let mut texts = files.map(|file| site.text(&file.real));
@@ -133,6 +140,7 @@ fn keeps_guard(place: &Place, change: &Use, site: &Site) -> bool {
     let Some(before) = site.text(&place.real) else { return false };
     let seen_without_guard = !before.is_empty() && !is_guard_entry(&before);
     match (change.apply(&before), change) {
+        (_, Use::Append(text)) if text.text.is_empty() => true,
         (Some(after), _) if after.contains(UNKNOWN) => false,
         (Some(after), _) if is_guard_entry(&before) => keeps_entries(&before, &after),
         (Some(after), _) => {

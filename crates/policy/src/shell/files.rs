@@ -21,6 +21,7 @@ impl Shell<'_> {
             "patch" => "i input p d o",
             "tar" => "f file C directory",
             "unzip" => "d",
+            "touch" => "r reference d date t",
             _ => "",
         };
         let flags = Flags::read(args, valued);
@@ -42,6 +43,7 @@ impl Shell<'_> {
             }
             "tee" | "sponge" if flags.has("a append") => Use::Append(self.copy(stdin)),
             "tee" | "sponge" => Use::Write(self.copy(stdin)),
+            "touch" => Use::Append(Arg::default()),
             "truncate" | "shred" => Use::Write(Arg::default()),
             "ed" | "ex" | "vi" | "vim" | "nvim" | "nano" | "emacs" | "sudoedit" => Use::overwrite(),
             "chmod" if grants_only(flags.operand(0)) => return,
@@ -217,6 +219,12 @@ impl Shell<'_> {
                 let text =
                     self.contents(flags.operands.first().copied().unwrap_or(&Arg::new("-")), stdin);
                 self.patch_from(&text, argv);
+            }
+            "stash" if flags.operand(0) == "push" || flags.separator == Some(0) => {
+                flags.operands.iter().for_each(|file| self.touch(file, &Use::Move, argv));
+            }
+            "diff" if flags.has("no-index") => {
+                flags.operands.iter().for_each(|file| self.touch(file, &Use::Read, argv));
             }
             "show" | "cat-file" => {
                 for (_, path) in

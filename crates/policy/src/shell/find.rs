@@ -1,7 +1,7 @@
 //! `find`: which files it may select, and what it does to them.
 
 use super::Shell;
-use crate::arg::{Arg, UNKNOWN, among};
+use crate::arg::{Arg, Flags, UNKNOWN, among};
 use crate::event::Use;
 
 /// Stands in a path for folders of any depth.
@@ -11,6 +11,20 @@ const NARROWING: &str = "-path -ipath -wholename -regex -iregex -lname -empty -s
     -amin -ctime -cmin -newer -newermt -user -group -perm -inum -links -samefile -xtype";
 
 impl Shell<'_> {
+    /// `fd PATTERN FOLDER… -x COMMAND` is followed as the `find` that it resembles.
+    pub(super) fn fd(&mut self, argv: &[Arg]) -> Arg {
+        let exec = argv.iter().position(|arg| among(&arg.text, "-x -X --exec --exec-batch"));
+        let (search, command) = argv.split_at(exec.unwrap_or(argv.len()));
+        let operands = Flags::read(search, "t type e extension E exclude d max-depth").operands;
+        let mut find = vec![Arg::new("find")];
+        find.extend(operands.into_iter().skip(2).cloned());
+        find.extend(["-name", "\0"].map(Arg::new));
+        if let Some((_, command)) = command.split_first() {
+            find.extend([&[Arg::new("-exec")], command, &[Arg::new("{}")]].concat());
+        }
+        self.find(&find)
+    }
+
     pub(super) fn find(&mut self, argv: &[Arg]) -> Arg {
         let args = &argv[1..];
         let args = &args

@@ -57,6 +57,11 @@ impl Shell<'_> {
         }
         match program {
             "find" | "gfind" => return self.find(argv),
+            "fd" | "fdfind" => return self.fd(argv),
+            _ if let Some(subcommand) = program.strip_prefix("git-") => {
+                return self
+                    .run(&[&[Arg::new("git"), Arg::new(subcommand)], &argv[1..]].concat(), stdin);
+            }
             "git" => self.isolated(|shell| shell.git(argv, stdin)),
             // The other machine's paths mean nothing here, but unseen code is unseen there too.
             "ssh" if argv.iter().any(|arg| arg.text.split(' ').any(|word| among(word, SHELLS))) => {

@@ -41,6 +41,11 @@ impl Shell<'_> {
                 let listing = self.copy(stdin);
                 listing.with(listing.text.replace('*', "\0"))
             }
+            "ls" if first.is_empty() && !flags.has("l") => Arg { glob: true, ..line("*") },
+            "ls" if flags.has("d") => Arg::join(flags.operands.iter().copied(), "\n"),
+            "git" if first == "ls-files" || first == "diff" && flags.has("name-only") => {
+                line("./\0")
+            }
             "pwd" => line(self.scope.cwd()),
             "whoami" => line(site::name(&self.site.context.home.to_string_lossy())),
             "dirname" if first.contains('/') => line(site::parent(first.trim_end_matches('/'))),

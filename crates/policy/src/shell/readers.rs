@@ -46,6 +46,7 @@ impl Shell<'_> {
                 let members = Flags::read(&args[..excluded], "f file C exclude").operands;
                 members.into_iter().filter(|_| packs).cloned().collect()
             }
+            "gh" if args.first().is_some_and(|noun| noun.text == "gist") => args.to_vec(),
             "openssl"
                 if args.first().is_some_and(|verb| {
                     among(&verb.text, "rsa ec pkey pkcs8 pkcs12 base64 enc")

@@ -1,6 +1,10 @@
 //! The policy as a caller sees it. Commands are only ever handed over as text; none is run.
 
 mod commands;
+mod config;
+mod docs;
+mod properties;
+mod tools;
 
 use longrein_policy::{Context, Decision, Policy, ToolCall};
 
