@@ -100,9 +100,6 @@ pub(super) fn checked(mut rule: RuleConfig, text: &str, folder: &Path) -> Result
     if !matches!(rule.level, Level::Ask | Level::Deny) {
         return invalid("a claim's rule has the level `deny` or `ask`");
     }
-    if rule.commands.is_empty() && rule.reads.is_empty() && rule.writes.is_empty() {
-        return invalid("the rule matches nothing; give it commands, reads or writes");
-    }
     if json(&rule).len() > MAX_RULE_BYTES {
         return invalid("the rule is larger than 16 KiB; split it over several claims");
     }

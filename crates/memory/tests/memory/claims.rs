@@ -47,7 +47,7 @@ fn bad_claims_are_refused_by_cause() {
         (|claim| claim.supersedes = Some(4), "no claim 4"),
         (|claim| rule(claim).level = Level::Off, "`deny` or `ask`"),
         (|claim| rule(claim).commands.clear(), "matches nothing"),
-        (|claim| rule(claim).writes.push("[".into()), "["),
+        (|claim| rule(claim).commands.push("a | b".into()), "more than one command"),
         (|claim| rule(claim).examples.push("git pull".into()), "its example"),
     ];
     let world = World::new();
