@@ -3,7 +3,7 @@
 #![allow(unsafe_code, reason = "descriptors are closed by number")]
 
 use std::ffi::CStr;
-use std::io;
+use std::io::{self, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
 
@@ -73,24 +73,37 @@ pub(super) fn all_processes(visit: &mut dyn FnMut(pid_t)) {
     numbered_entries(c"/proc", &mut |process, _| visit(process));
 }
 
-/// Sends TERM to the process group of `bubblewrap`, an unreaped child, but not to bubblewrap
-/// itself. Returns whether that reached more than the sandbox's init, which ignores it.
-pub(super) fn terminate_inside_sandbox(bubblewrap: pid_t) -> bool {
-    let mut reached = 0_u32;
+/// If `worker`, an unreaped child, is bubblewrap (ours, or one that the CLI turned itself into),
+/// sends TERM to the other members of its process group. Returns whether that reached any.
+pub(super) fn terminate_inside_sandbox(worker: pid_t) -> bool {
+    if !is_bubblewrap(worker) {
+        return false;
+    }
+    let mut reached = false;
     all_processes(&mut |id| {
         // SAFETY: takes no pointer.
-        let is_member = || id != bubblewrap && unsafe { libc::getpgid(id) } == bubblewrap;
+        let is_member = || unsafe { libc::getpgid(id) } == worker;
         // Asked again with the handle open, so that the handle is known to be a member's.
         if is_member()
+            && !is_bubblewrap(id)
             && let Some(process) = Pid::from_raw(id)
             && let Ok(handle) = process::pidfd_open(process, PidfdFlags::empty())
             && is_member()
-            && process::pidfd_send_signal(&handle, Signal::TERM).is_ok()
         {
-            reached += 1;
+            reached |= process::pidfd_send_signal(&handle, Signal::TERM).is_ok();
         }
     });
-    reached > 1
+    reached
+}
+
+fn is_bubblewrap(process: pid_t) -> bool {
+    let (mut path, mut name) = ([0; 32], [0; 16]);
+    let _ = write!(&mut path[..], "/proc/{process}/comm");
+    CStr::from_bytes_until_nul(&path)
+        .ok()
+        .and_then(|path| open(path, OFlags::RDONLY, Mode::empty()).ok())
+        .is_some_and(|file| rustix::io::read(file, &mut name).is_ok())
+        && name.starts_with(b"bwrap\n")
 }
 
 /// Visits each number that names an entry of `folder`, with the descriptor of the listing.

@@ -118,7 +118,7 @@ impl Worker {
             self.streams.iter_mut().for_each(Stream::seal);
         }
         self.feed.take_if(|feed| feed.poll(context).is_ready());
-        if let Some(terminal) = &self.terminal {
+        if let Some(terminal) = &mut self.terminal {
             terminal.discard(context, &mut self.buffer);
         }
         // Taking turns keeps a flood on one stream from starving the other.

@@ -11,7 +11,6 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::{ioctl_fionbio, ioctl_fionread};
 use rustix::pty;
 use rustix::termios::{Winsize, tcsetwinsize};
-use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
@@ -92,7 +91,7 @@ impl Feed {
 
 /// A pseudo-terminal that nobody watches.
 pub(super) struct Terminal {
-    ours: AsyncFd<OwnedFd>,
+    ours: Receiver,
     /// Kept open, because a terminal that nobody holds hangs up.
     workers: OwnedFd,
 }
@@ -106,7 +105,7 @@ impl Terminal {
         let workers = rustix::fs::open(pty::ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
         tcsetwinsize(&workers, Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })?;
         ioctl_fionbio(&ours, true)?;
-        Ok(Self { ours: AsyncFd::new(ours)?, workers })
+        Ok(Self { ours: Receiver::from_owned_fd_unchecked(ours)?, workers })
     }
 
     pub(super) fn worker_end(&self) -> RawFd {
@@ -114,12 +113,11 @@ impl Terminal {
     }
 
     /// Throws away one read of what the worker drew, so that it never waits for a reader.
-    pub(super) fn discard(&self, context: &mut Context, buffer: &mut [u8]) {
-        if let Poll::Ready(Ok(mut ready)) = self.ours.poll_read_ready(context) {
-            let read = ready.try_io(|ours| Ok(rustix::io::read(ours, buffer)?));
-            if !matches!(read, Ok(Ok(0) | Err(_))) {
-                context.waker().wake_by_ref();
-            }
+    pub(super) fn discard(&mut self, context: &mut Context, buffer: &mut [u8]) {
+        let mut buffer = ReadBuf::new(buffer);
+        let _ = Pin::new(&mut self.ours).poll_read(context, &mut buffer);
+        if !buffer.filled().is_empty() {
+            context.waker().wake_by_ref();
         }
     }
 }

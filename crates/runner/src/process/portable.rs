@@ -38,6 +38,6 @@ pub(super) fn listed_children(_visit: &mut dyn FnMut(pid_t)) {}
 pub(super) fn all_processes(_visit: &mut dyn FnMut(pid_t)) {}
 
 /// Bubblewrap runs only on Linux.
-pub(super) fn terminate_inside_sandbox(_bubblewrap: pid_t) -> bool {
+pub(super) fn terminate_inside_sandbox(_worker: pid_t) -> bool {
     false
 }

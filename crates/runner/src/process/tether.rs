@@ -13,7 +13,7 @@ use std::thread;
 use std::time::Duration;
 
 use longrein_core::{Exit, Problem, Reason};
-use tokio::io::unix::AsyncFd;
+use tokio::io::Interest;
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::warden::{self, Descriptors, PATIENCE, SURVIVORS};
@@ -22,7 +22,9 @@ use super::warden::{self, Descriptors, PATIENCE, SURVIVORS};
 const SILENCE: Duration = PATIENCE.saturating_add(Duration::from_secs(5));
 
 pub(super) struct Tether {
-    socket: AsyncFd<UnixStream>,
+    socket: UnixStream,
+    /// The same socket as tokio sees it. `finish` must work with no runtime.
+    readiness: tokio::net::UnixStream,
     /// Gone once it is reaped.
     warden: Option<Child>,
     /// Bounds the wait for a warden that something has stopped.
@@ -38,7 +40,7 @@ impl Tether {
     ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        let socket = AsyncFd::new(ours)?;
+        let readiness = tokio::net::UnixStream::from_std(ours.try_clone()?)?;
         let tether = theirs.as_raw_fd();
         warden::post(&mut command, Descriptors { tether, terminal, sandbox_status });
         let mut tries = 0;
@@ -52,13 +54,13 @@ impl Tether {
                 spawned => break spawned?,
             }
         };
-        Ok(Self { socket, warden: Some(warden), overdue: None })
+        Ok(Self { socket: ours, readiness, warden: Some(warden), overdue: None })
     }
 
     pub(super) fn terminate(&mut self, grace: Duration) {
         let millis = u32::try_from(grace.as_millis()).unwrap_or(u32::MAX);
         // This fails only when the warden is gone, which `poll` reports.
-        let _ = self.socket.get_ref().write(&millis.to_ne_bytes());
+        let _ = self.socket.write(&millis.to_ne_bytes());
         let deadline = Instant::now() + Duration::from_millis(millis.into()) + SILENCE;
         if self.overdue.as_ref().is_none_or(|overdue| deadline < overdue.deadline()) {
             self.overdue = Some(Box::pin(sleep_until(deadline)));
@@ -68,16 +70,14 @@ impl Tether {
     /// The worker's exit, once no descendant is alive.
     pub(super) fn poll(&mut self, context: &mut Context) -> Poll<Result<Exit, Problem>> {
         let overdue = self.overdue.as_mut().is_some_and(|at| at.as_mut().poll(context).is_ready());
-        while let Poll::Ready(ready) = self.socket.poll_read_ready(context) {
-            let report = match ready.map(|mut ready| ready.try_io(|at| receive(at.get_ref()))) {
-                Ok(Err(_would_block)) => continue,
-                Ok(Ok(report)) => report,
-                Err(error) => Err(error),
-            };
-            return Poll::Ready(self.conclude(report));
+        while self.readiness.poll_read_ready(context).is_ready() {
+            match self.readiness.try_io(Interest::READABLE, || receive(&self.socket)) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                report => return Poll::Ready(self.conclude(report)),
+            }
         }
         if overdue {
-            let report = receive(self.socket.get_ref());
+            let report = receive(&self.socket);
             return Poll::Ready(self.conclude(report));
         }
         Poll::Pending
@@ -86,7 +86,7 @@ impl Tether {
     /// Has the tree killed, and blocks until it is gone.
     pub(super) fn finish(&mut self) {
         if self.warden.is_some() {
-            let socket = self.socket.get_ref();
+            let socket = &self.socket;
             // Closing would not do: another thread's fork may hold a copy of the descriptor.
             let _ = socket.shutdown(Shutdown::Write);
             let _ = socket.set_nonblocking(false);

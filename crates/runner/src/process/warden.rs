@@ -24,6 +24,8 @@ use crate::sandbox::STATUS_DESCRIPTOR;
 pub(super) const SURVIVORS: c_int = -1;
 /// How long killed processes get to disappear.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+/// How often the children are listed again while some remain.
+const ROUND: Duration = Duration::from_millis(20);
 /// Where the warden keeps its end of the tether.
 const TETHER: RawFd = 0;
 
@@ -64,7 +66,7 @@ fn split(descriptors: Descriptors) -> io::Result<()> {
         }
         libc::dup2(descriptors.tether, TETHER);
         platform::close_from(TETHER + 1);
-        watch(worker, descriptors.sandbox_status.is_some());
+        watch(worker);
         let report = kill_all(worker, warden).to_ne_bytes();
         libc::write(TETHER, report.as_ptr().cast(), report.len());
         libc::_exit(0)
@@ -96,20 +98,20 @@ fn become_worker(warden: pid_t, descriptors: Descriptors) -> io::Result<()> {
 }
 
 /// Returns, with `worker` unreaped, when it has exited, its grace is over or the tether closes.
-fn watch(worker: pid_t, sandboxed: bool) {
+fn watch(worker: pid_t) {
     let mut deadline: Option<Instant> = None;
     loop {
-        while let Children::Exited(child) = children(None) {
-            if child == worker {
-                return;
-            }
-            reap(child);
-        }
+        let reaped_an_orphan = match children(None) {
+            Children::Exited(child) if child == worker => return,
+            Children::Exited(orphan) => reap(orphan) != SURVIVORS,
+            _ => false,
+        };
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         if left == Some(Duration::ZERO) {
             return;
         }
-        if !wait(true, left) {
+        // More orphans may be waiting, but a stream of them must not drown out the orders.
+        if !wait(true, if reaped_an_orphan { Some(Duration::ZERO) } else { left }) {
             continue;
         }
         let mut order = [0; 4];
@@ -118,7 +120,7 @@ fn watch(worker: pid_t, sandboxed: bool) {
             return;
         }
         // Bubblewrap forwards no signal: it would die of TERM and take the CLI with it.
-        if deadline.is_none() && !(sandboxed && platform::terminate_inside_sandbox(worker)) {
+        if deadline.is_none() && !platform::terminate_inside_sandbox(worker) {
             signal(-worker, SIGTERM);
         }
         let ordered = Instant::now() + Duration::from_millis(u32::from_ne_bytes(order).into());
@@ -130,6 +132,7 @@ fn watch(worker: pid_t, sandboxed: bool) {
 /// Returns the worker's wait status, or [`SURVIVORS`].
 fn kill_all(worker: pid_t, warden: pid_t) -> c_int {
     let deadline = Instant::now() + PATIENCE;
+    let mut last_round = Instant::now();
     let mut status = None;
     signal(worker, SIGKILL);
     signal(-worker, SIGKILL);
@@ -149,15 +152,16 @@ fn kill_all(worker: pid_t, warden: pid_t) -> c_int {
                     status.get_or_insert(reaped);
                 }
                 // Zombies come first, but a process can make them as fast as they are reaped.
-                if children(None) != Children::None {
+                if last_round.elapsed() > ROUND {
                     kill_children(platform::listed_children);
+                    last_round = Instant::now();
                 }
             }
             Children::Running => {
                 if !kill_children(platform::listed_children) {
                     kill_children(platform::all_processes);
                 }
-                wait(false, Some(Duration::from_millis(20)));
+                wait(false, Some(ROUND));
             }
         }
         if Instant::now() > deadline && children(None) != Children::None {

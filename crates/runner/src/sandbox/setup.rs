@@ -5,6 +5,8 @@ use std::os::fd::{AsRawFd, RawFd};
 
 use longrein_core::{Exit, Problem, Reason};
 
+use super::placeholder::{Placeholder, Reservation};
+
 /// Where bubblewrap writes its status. It gives an exit code there only if the program started.
 pub(crate) const STATUS_DESCRIPTOR: RawFd = 3;
 const KEPT_BYTES: usize = 2000;
@@ -15,14 +17,16 @@ pub(crate) struct Setup {
     status_end: PipeWriter,
     /// The start of standard error, which is bubblewrap's own if the program never ran.
     complaint: Vec<u8>,
+    _placeholders: Vec<Placeholder>,
 }
 
 impl Setup {
-    pub(super) fn new() -> Result<Self, Problem> {
+    pub(super) fn new(reservations: &[Reservation]) -> Result<Self, Problem> {
+        let _placeholders = reservations.iter().map(Reservation::hold).collect::<Result<_, _>>()?;
         let open = || {
             let (status, status_end) = io::pipe()?;
             rustix::io::ioctl_fionbio(&status, true)?;
-            io::Result::Ok(Self { status, status_end, complaint: Vec::new() })
+            io::Result::Ok(Self { status, status_end, complaint: Vec::new(), _placeholders })
         };
         open().map_err(|error| unavailable(format!("cannot open a pipe to bubblewrap: {error}")))
     }

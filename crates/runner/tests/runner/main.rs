@@ -1,4 +1,8 @@
 //! The runner, tested with real processes, reads and writes.
 
-mod bench;
+mod git;
+mod sandbox;
+mod site;
+mod staging;
 mod streams;
+mod tree;

@@ -1,0 +1,186 @@
+//! Git inside the sandbox: a worker can commit, but cannot leave behind anything that the user's
+//! next git command would run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use longrein_core::Problem;
+
+use super::variable;
+use super::view::{Layer, View};
+use crate::Environment;
+use crate::repository::{Repository, follow};
+
+/// Git follows includes no deeper.
+const INCLUDE_DEPTH: usize = 10;
+
+/// Shows the user's own git configuration, but not the credentials that lie beside it.
+pub(super) fn reveal_identity(view: &mut View, env: &Environment, home: &Path) {
+    let folder = variable(env, "XDG_CONFIG_HOME").map_or(home.join(".config"), Path::to_owned);
+    let usual = [home.join(".gitconfig"), folder.join("git/config")];
+    for file in usual.into_iter().chain(variable(env, "GIT_CONFIG_GLOBAL").map(Path::to_owned)) {
+        for config in with_includes(file, home) {
+            let ignores = config.paths("core", "excludesfile", home, home);
+            for path in ignores.chain([config.path.clone()]).filter(|path| path.is_file()) {
+                view.reveal(&path);
+            }
+        }
+    }
+    view.reveal(&folder.join("git/ignore"));
+    view.reveal(&folder.join("git/attributes"));
+}
+
+/// Shows the repository that the workspace belongs to.
+pub(super) fn reveal_repository(view: &mut View, workspace: &Path) {
+    let Some(repository) = Repository::holding(workspace) else { return };
+    // A repository of the home folder holds what is meant to be hidden.
+    if repository.top != workspace && view.holds_private(&repository.top) {
+        return;
+    }
+    // Without the rest of the checkout, git would take its files for deleted.
+    view.reveal(&repository.top);
+    if points_back(&repository) {
+        view.reveal(&repository.common);
+        if repository.top == workspace && view.is_writable(workspace) {
+            view.put(&repository.common, Layer::Writable);
+        }
+    }
+}
+
+/// Whether a git folder elsewhere names this checkout as its own. A pointer alone proves nothing:
+/// it came with the workspace, and could name any repository of the user's.
+fn points_back(Repository { top, own, common }: &Repository) -> bool {
+    if own == common {
+        let config = Config::read(own.join("config"));
+        let mut named = config.paths("core", "worktree", own, own);
+        return named.any(|path| path.canonicalize().is_ok_and(|path| path == *top));
+    }
+    own.parent() == Some(&common.join("worktrees"))
+        && follow(&own.join("gitdir"), "") == Some(top.join(".git"))
+}
+
+/// Makes read-only whatever tells git which code to run, or where to look for that.
+pub(super) fn protect(view: &mut View, workspace: &Path, home: &Path) -> Result<(), Problem> {
+    let repository = Repository::holding(workspace);
+    let entry = workspace.join(".git");
+    if repository.as_ref().is_none_or(|found| found.own != entry) {
+        view.protect(&entry, None)?;
+    }
+    let Some(Repository { top, own, common }) = repository else { return Ok(()) };
+
+    let own_writable = view.is_writable(&own);
+    // These hold the config and hooks of other checkouts.
+    for others in ["worktrees", "modules"].map(|name| common.join(name)) {
+        if others.is_dir() {
+            view.protect(&others, None)?;
+        }
+    }
+    if own_writable && !view.is_writable(&own) {
+        view.put(&own, Layer::Writable);
+    }
+    if own != common {
+        view.protect(&own.join("gitdir"), Some(""))?;
+    }
+
+    let mut hooks = vec![common.join("hooks")];
+    let mut configs = with_includes(common.join("config"), home);
+    if configs.iter().any(|config| config.values("extensions", "worktreeconfig").count() > 0) {
+        for folder in [&own, &common] {
+            configs.extend(with_includes(folder.join("config.worktree"), home));
+        }
+    }
+    for config in configs {
+        view.protect(&config.path, Some(""))?;
+        hooks.extend(config.paths("core", "hookspath", &top, home));
+    }
+    for folder in hooks.iter().filter(|folder| **folder != top) {
+        view.protect(folder, None)?;
+        // A hook is often a link to a script in the checkout.
+        for hook in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if hook.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                view.protect(&hook.path(), Some(""))?;
+            }
+        }
+    }
+    // This file sends git to another folder for config and hooks. The placeholder names its own.
+    for folder in [&own, &common] {
+        view.protect(&folder.join("commondir"), Some("./\n"))?;
+    }
+    Ok(())
+}
+
+/// A config file and every file that it may include, whether those exist or not.
+fn with_includes(path: PathBuf, home: &Path) -> Vec<Config> {
+    let mut configs = vec![Config::read(path)];
+    let mut done = 0;
+    for _ in 0..INCLUDE_DEPTH {
+        let mut included = Vec::new();
+        for config in &configs[done..] {
+            let folder = config.path.parent().unwrap_or(home);
+            for section in ["include", "includeif"] {
+                included.extend(config.paths(section, "path", folder, home));
+            }
+        }
+        done = configs.len();
+        for path in included {
+            if configs.iter().all(|config| config.path != path) {
+                configs.push(Config::read(path));
+            }
+        }
+    }
+    configs
+}
+
+/// A git config file, read far enough to find the paths in it.
+struct Config {
+    path: PathBuf,
+    text: String,
+}
+
+impl Config {
+    fn read(path: PathBuf) -> Self {
+        let bytes = if path.is_file() { fs::read(&path).unwrap_or_default() } else { Vec::new() };
+        Self { path, text: String::from_utf8_lossy(&bytes).into_owned() }
+    }
+
+    fn values(&self, section: &str, key: &str) -> impl Iterator<Item = String> {
+        let mut in_section = false;
+        self.text.trim_start_matches('\u{feff}').lines().filter_map(move |line| {
+            let mut line = line.trim();
+            if let Some(header) = line.strip_prefix('[') {
+                let name = header.split([' ', '\t', ']']).next()?;
+                in_section = name.eq_ignore_ascii_case(section);
+                line = header.split_once("\"]").or_else(|| header.split_once(']'))?.1;
+            }
+            let (name, value) = line.split_once('=').unwrap_or((line, ""));
+            (in_section && name.trim().eq_ignore_ascii_case(key)).then(|| unquote(value))
+        })
+    }
+
+    /// The values as paths; relative ones start at `base`.
+    fn paths(
+        &self,
+        section: &str,
+        key: &str,
+        base: &Path,
+        home: &Path,
+    ) -> impl Iterator<Item = PathBuf> {
+        self.values(section, key).filter(|value| !value.is_empty()).map(|value| {
+            value.strip_prefix("~/").map_or_else(|| base.join(&value), |rest| home.join(rest))
+        })
+    }
+}
+
+fn unquote(value: &str) -> String {
+    let (mut text, mut quoted) = (String::new(), false);
+    let mut characters = value.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '"' => quoted = !quoted,
+            '#' | ';' if !quoted => break,
+            '\\' => text.extend(characters.next()),
+            other => text.push(other),
+        }
+    }
+    text.trim().to_owned()
+}
