@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{InvocationId, Version};
 
 /// A question about the machine, answered in [`HostFacts`] before the plan is built.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Probe {
     /// The text of a file, or the names in a folder, one to a line.

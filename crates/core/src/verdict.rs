@@ -138,6 +138,13 @@ impl Verdict {
         self.outcome.retryable()
     }
 
+    /// Adds a remedy to the detail of a run that did not succeed.
+    pub fn advise(&mut self, remedy: &str) {
+        if let Outcome::Failed(problem) | Outcome::Refused(problem) = &mut self.outcome {
+            problem.detail = format!("{}; {remedy}", problem.detail.trim_end_matches('.'));
+        }
+    }
+
     /// Fails a run that had succeeded. One that had not keeps its reason, and lists this too.
     pub fn fail(&mut self, problem: Problem) {
         match self.outcome {

@@ -1,0 +1,119 @@
+//! Checks a request against a profile, and a plan against the binary, before anything starts.
+
+use std::path::{Path, PathBuf};
+
+use longrein_core::{
+    External, LaunchPlan, Problem, Profile, Reason, Report, Request, RuleTool, Sandbox,
+};
+
+use crate::Installation;
+
+/// Refuses what the profile does not offer, makes the paths real, and returns remarks.
+pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<String>, Problem> {
+    let id = profile.id;
+    request.workspace = real(&request.workspace, "the workspace", "--cwd")?;
+    if !request.workspace.is_dir() {
+        let path = request.workspace.display();
+        return Err(Problem::bad_request(format!(
+            "the workspace {path} is no folder; check --cwd"
+        )));
+    }
+    if !profile.sandboxes.contains(&request.sandbox) {
+        let offered: Vec<_> = profile.sandboxes.iter().map(|mode| mode.name()).collect();
+        let (asked, offered) = (request.sandbox, offered.join(" or "));
+        let detail = format!("{id} has no {asked} sandbox; pass --sandbox {offered}");
+        return Err(Problem::unsupported(detail));
+    }
+    admit_boundary(request.sandbox, &mut request.external)?;
+    if let Some(effort) = &mut request.effort {
+        effort.make_ascii_lowercase();
+        if profile.efforts.is_empty() {
+            return Err(Problem::unsupported(format!("{id} has no efforts; leave out --effort")));
+        }
+        if !profile.efforts.contains(&effort.as_str()) {
+            let known = profile.efforts.join(", ");
+            return Err(Problem::bad_request(format!(
+                "{id} has no effort {effort:?}; use {known}"
+            )));
+        }
+    }
+    if request.guard.is_some() && profile.hook_dialect.is_none() {
+        return Err(Problem::unsupported(format!("{id} runs no hooks; leave out --guard")));
+    }
+    if let Some(program) = &mut request.guard {
+        *program = real(program, "the guard program", "the request")?;
+    }
+    if profile.needs_claims && matches!(request.report, Report::Schema(_)) {
+        let detail =
+            format!("{id} affirms success only with a report of claims; leave out --schema");
+        return Err(Problem::unsupported(detail));
+    }
+    let limits = request.limits;
+    let waits = [limits.start_timeout, limits.stall_timeout, limits.timeout, limits.check_timeout];
+    if waits.into_iter().flatten().any(|wait| wait.is_zero()) {
+        return Err(Problem::bad_request("a timeout of zero ends every run; give one like 90s"));
+    }
+    if request.checks.iter().any(|command| command.trim().is_empty() || command.contains('\0')) {
+        return Err(Problem::bad_request("an empty --check would always pass; give a command"));
+    }
+    let edits = request.allow.iter().find(|rule| rule.tool() == RuleTool::Edit);
+    let idle = edits.filter(|_| !request.writes());
+    Ok(idle
+        .map(|rule| format!("the rule {rule} cannot lift a read-only sandbox"))
+        .into_iter()
+        .collect())
+}
+
+fn admit_boundary(sandbox: Sandbox, external: &mut External) -> Result<(), Problem> {
+    if sandbox != Sandbox::External && *external != External::default() {
+        return Err(Problem::bad_request(
+            "--read-only-workspace, --mount-ro, --mount-rw and --already-isolated go with \
+             --sandbox external",
+        ));
+    }
+    let mounts = !external.mount_ro.is_empty() || !external.mount_rw.is_empty();
+    if external.already_isolated && (mounts || external.read_only_workspace) {
+        return Err(Problem::bad_request(
+            "with --already-isolated longrein mounts nothing; leave out --read-only-workspace, \
+             --mount-ro and --mount-rw, and set them up in your own boundary",
+        ));
+    }
+    for path in external.mount_ro.iter_mut().chain(&mut external.mount_rw) {
+        real(path, "the path to mount", "--mount-ro and --mount-rw")?;
+        // Links stay: the worker will use the name that the caller gave.
+        *path = std::path::absolute(&*path).unwrap_or_default();
+    }
+    Ok(())
+}
+
+fn real(path: &Path, what: &str, flag: &str) -> Result<PathBuf, Problem> {
+    let refuse =
+        |why: &str| Problem::bad_request(format!("{what} {}: {why}; check {flag}", path.display()));
+    let real = path.canonicalize().map_err(|cause| refuse(&cause.to_string()))?;
+    real.to_str().ok_or_else(|| refuse("the path is not UTF-8"))?;
+    Ok(real)
+}
+
+/// Refuses a plan with a flag that the profile does not allow or the binary does not list.
+pub(super) fn vet(profile: &Profile, cli: &Installation, plan: &LaunchPlan) -> Result<(), Problem> {
+    let mut missing = Vec::new();
+    for arg in &plan.args {
+        let is_flag = arg.starts_with('-') && !["-", "--"].contains(&arg.as_str());
+        let word = if is_flag { arg.split('=').next().unwrap_or(arg) } else { arg };
+        if profile.forbidden.contains(&word) || (is_flag && !profile.flags.contains(&word)) {
+            let detail =
+                format!("the profile of {} does not allow the argument {word}", profile.id);
+            return Err(Problem::unsupported(detail));
+        }
+        if is_flag && !cli.flags.contains(word) && !missing.contains(&word) {
+            missing.push(word);
+        }
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let (binary, missing) = (cli.binary.display(), missing.join(", "));
+    let (name, known) = (profile.name, profile.versions.join(" or "));
+    let detail = format!("the help of {binary} does not list {missing}; install {name} {known}");
+    Err(Problem::new(Reason::BinaryUnusable, detail))
+}

@@ -1,0 +1,210 @@
+//! From a request to everything that a launch needs. Any problem here is a refusal.
+
+mod admit;
+mod facts;
+mod rehearse;
+
+use std::fs::File;
+
+use longrein_core::{
+    Confinement, HostFacts, InvocationId, LaunchPlan, Problem, Provider, RehearsalFacts, Report,
+    Request, Sandbox, Terms, Verdict, Version,
+};
+use longrein_rehearsal::Model;
+use longrein_runner::Enclosure;
+use serde::Serialize;
+
+use crate::after::Form;
+use crate::environment::{self, Environment};
+use crate::guard::Guard;
+use crate::secrets::Secrets;
+use crate::{Dispatcher, stored};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Run,
+    /// The run that produces evidence, so it cannot wait for an approval.
+    Smoke,
+    /// Nothing will start.
+    Preview,
+}
+
+pub(crate) struct Prepared {
+    /// As the caller gave it, with real paths.
+    pub(crate) request: Request,
+    pub(crate) host: HostFacts,
+    pub(crate) plan: LaunchPlan,
+    pub(crate) env: Environment,
+    pub(crate) enclosure: Enclosure,
+    pub(crate) argv: Vec<String>,
+    pub(crate) terms: Terms,
+    pub(crate) form: Form,
+    pub(crate) guard: Option<Guard>,
+    pub(crate) model: Option<Model>,
+}
+
+/// What is known about a run so far, for its verdict whichever way it ends.
+#[derive(Default)]
+pub(crate) struct Known {
+    pub(crate) version: Option<Version>,
+    pub(crate) qualified: bool,
+}
+
+/// What a run would start. Nothing in it is secret.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Preview {
+    /// The provider's plan.
+    pub plan: LaunchPlan,
+    /// The whole command line, bubblewrap included.
+    pub argv: Vec<String>,
+    /// The names of the worker's variables.
+    pub variables: Vec<String>,
+    /// The version of the vendor's binary.
+    pub provider_version: Option<Version>,
+    /// Whether a person approved live evidence for that version.
+    pub qualified: bool,
+}
+
+impl Dispatcher {
+    /// Plans a request as a run would, with the same refusals but for a missing approval.
+    /// It asks the CLI about itself, starts no worker and leaves no record.
+    pub async fn preview(
+        &self,
+        provider: &dyn Provider,
+        request: Request,
+    ) -> Result<Preview, Problem> {
+        let secrets = Secrets::of(&self.env, &request.env, provider.profile());
+        let mut known = Known::default();
+        let Prepared { plan, argv, env, .. } = self
+            .prepare(provider, request, Purpose::Preview, &secrets, &mut known, || Ok(None))
+            .await?;
+        let variables = env.keys().map(|name| name.display().to_string()).collect();
+        let Known { version: provider_version, qualified } = known;
+        Ok(Preview { plan, argv, variables, provider_version, qualified })
+    }
+
+    /// `model_log` opens the file for the requests that a scripted model receives.
+    pub(crate) async fn prepare(
+        &self,
+        provider: &dyn Provider,
+        mut request: Request,
+        purpose: Purpose,
+        secrets: &Secrets,
+        known: &mut Known,
+        model_log: impl FnOnce() -> Result<Option<File>, Problem>,
+    ) -> Result<Prepared, Problem> {
+        let profile = provider.profile();
+        let mut notes = admit::admit(profile, &mut request)?;
+        if profile.needs_claims && purpose != Purpose::Smoke {
+            request.report = Report::Claims;
+        }
+        let form = Form::new(&request.report)?;
+        let home = environment::home(&self.env)?;
+
+        let cli = self.installation(provider, request.bin.as_deref()).await?;
+        known.version = cli.version.clone();
+        let waived = request.waivers.unqualified || request.rehearse.is_some();
+        match self.require_approval(profile, cli.version.as_ref()) {
+            Ok(()) => known.qualified = true,
+            Err(problem) if purpose == Purpose::Run && !waived => return Err(problem),
+            Err(_) => {}
+        }
+
+        let id = request.id.get_or_insert_with(fresh_id).clone();
+        let scratch = self.places.state().join("scratch").join(id.as_str());
+        let mut host = HostFacts::new(id, cli.binary.clone(), home.clone(), scratch);
+        host.version = cli.version.clone();
+        host.flags = cli.flags.clone();
+        host.cache = self.places.cache().join("providers").join(profile.id);
+        let mut env = environment::for_provider(&self.env, &request.env, profile);
+        for (name, value) in &env {
+            let (name, value) = (name.display().to_string(), value.display().to_string());
+            let secret = profile.keys.contains(&name.as_str()) || secrets.mask(&value) != value;
+            host.env.insert(name, if secret { String::new() } else { value });
+        }
+        let unset = request.env.iter().filter(|name| !host.env.contains_key(name.as_str()));
+        notes.extend(unset.map(|name| format!("--env {name}: the variable is not set")));
+
+        // Claims go by instruction, not by the CLI's structured output: some CLIs hold every
+        // response to the schema, and a worker must be free to use its tools first.
+        host.schema = form.schema().filter(|_| profile.structured_output);
+        let guard = Guard::plan(self, profile, &request, &host)?;
+        host.guard_command = guard.as_ref().map(|guard| guard.command.clone());
+        let mut model = None;
+        if let Some(how) = &request.rehearse {
+            let url =
+                model.insert(rehearse::start_model(profile, &request, how, model_log()?)?).url();
+            host.rehearsal = Some(RehearsalFacts::new(url, host.scratch.join("home")));
+            host.env.retain(|name, _| !profile.keys.contains(&name.as_str()));
+            env.retain(|name, _| !profile.keys.iter().any(|key| name == key));
+        }
+
+        let mut asked = request.clone();
+        asked.brief = form.instruct(&request.brief, profile)?;
+        facts::answer_probes(provider, &asked, &env, &mut host).await?;
+        let mut plan = provider.plan(&asked, &host)?;
+        admit::vet(profile, &cli, &plan)?;
+        plan.notes.extend(notes);
+
+        if let Some(stage) = &host.rehearsal {
+            env = environment::for_rehearsal(&self.env, &request.env, profile, stage.home.clone());
+            plan.files.splice(0..0, rehearse::home(&stage.home, &home));
+        }
+        plan.set("LONGREIN_RUN_ID", &host.id);
+        env.extend(plan.env.iter().map(|(name, value)| (name.into(), value.into())));
+        plan.needs.extend(guard.iter().flat_map(|guard| guard.needs.clone()));
+
+        let enclosure =
+            match request.sandbox == Sandbox::External && !request.external.already_isolated {
+                true => {
+                    let (scratch, options) = (host.scratch.clone(), request.external.clone());
+                    Enclosure::External { home, scratch, options }
+                }
+                false => Enclosure::None,
+            };
+        let argv = longrein_runner::command_line(&plan, &env, &enclosure)?;
+        let argv = argv.iter().map(|arg| arg.display().to_string()).collect::<Vec<_>>();
+        if argv.iter().any(|arg| secrets.mask(arg) != *arg) {
+            return Err(Problem::bad_request(
+                "a rule, path or schema holds the value of a secret variable, and a command line \
+                 is visible to every user of the machine; take it out",
+            ));
+        }
+        if !request.checks.is_empty() && !request.external.already_isolated {
+            self.check_sandbox().await?;
+        }
+
+        let mut terms = Terms::of(&request);
+        terms.structured = host.schema.is_some();
+        terms.approved = known.qualified;
+        terms.smoke = purpose == Purpose::Smoke;
+        Ok(Prepared { request, host, plan, env, enclosure, argv, terms, form, guard, model })
+    }
+}
+
+impl Prepared {
+    /// Adds what the plan knows to a verdict.
+    pub(crate) fn describe(&self, verdict: &mut Verdict) {
+        verdict.confinement = Some(match self.enclosure {
+            Enclosure::External { .. } => Confinement::External,
+            _ if self.request.external.already_isolated => Confinement::AlreadyIsolated,
+            _ if self.plan.restrictions.is_empty() => Confinement::Provider,
+            _ => Confinement::Restricted,
+        });
+        verdict.run_id = Some(self.host.id.clone());
+        verdict.mcp_servers = self.plan.mcp_servers.clone();
+        verdict.notes.splice(0..0, self.plan.notes.iter().cloned());
+        if let Some(left @ 1..) = self.model.as_ref().map(Model::steps_left) {
+            verdict.notes.push(format!("steps of the script that were not played: {left}"));
+        }
+    }
+}
+
+/// Sorts by time, as `20261225-170100-123abcdef`: date, time, milliseconds and chance.
+pub(crate) fn fresh_id() -> InvocationId {
+    let digits: String = stored::now().matches(|c: char| c.is_ascii_digit()).collect();
+    let (date, time, millis) = (&digits[..8], &digits[8..14], &digits[14..]);
+    let id = format!("{date}-{time}-{millis}{:06x}", fastrand::u32(..1 << 24));
+    id.parse().expect("digits, hex digits and hyphens make an id")
+}

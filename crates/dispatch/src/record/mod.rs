@@ -1,0 +1,160 @@
+//! The record of a run: a folder with the request, the raw output and the verdict.
+//!
+//! | file | holds |
+//! |---|---|
+//! | `request.json` | [`Opening`]; locked while the run lasts |
+//! | `stdout`, `stderr`, `witness` | raw output; absent when empty |
+//! | `model-requests.jsonl` | what a scripted model received |
+//! | `result.json` | [`Closing`]; absent if longrein was killed |
+
+mod writer;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use longrein_core::{Exit, InvocationId, Problem, Request, Source, Terms, Verdict};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use writer::RecordWriter;
+
+use crate::{Dispatcher, stored};
+
+const OPENING: &str = "request.json";
+const CLOSING: &str = "result.json";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    pub(crate) version: u32,
+    pub(crate) provider: String,
+    pub(crate) started_at: String,
+    pub(crate) argv: Vec<String>,
+    pub(crate) variables: Vec<String>,
+    pub(crate) mcp_servers: Vec<String>,
+    pub(crate) terms: Terms,
+    pub(crate) request: Request,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Closing {
+    pub(crate) version: u32,
+    pub(crate) exit: Exit,
+    /// What failed the run from outside its output, each with the bytes of `stdout` before it.
+    pub(crate) stops: Vec<(u64, Problem)>,
+    /// What failed the run after the worker had ended.
+    pub(crate) afterwards: Vec<Problem>,
+    /// The raw output went past the size that a record keeps.
+    pub(crate) truncated: bool,
+    pub(crate) verdict: Verdict,
+}
+
+/// What is stored about one run, with secrets masked.
+#[derive(Debug, Clone)]
+pub struct Record {
+    id: InvocationId,
+    folder: PathBuf,
+    pub(crate) opening: Opening,
+    pub(crate) closing: Option<Closing>,
+}
+
+impl Record {
+    /// The run's id.
+    pub fn id(&self) -> &InvocationId {
+        &self.id
+    }
+
+    /// The folder that holds the record's files.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The provider's id.
+    pub fn provider(&self) -> &str {
+        &self.opening.provider
+    }
+
+    /// When the worker started, in UTC, as RFC 3339.
+    pub fn started_at(&self) -> &str {
+        &self.opening.started_at
+    }
+
+    /// The request.
+    pub fn request(&self) -> &Request {
+        &self.opening.request
+    }
+
+    /// The command line.
+    pub fn argv(&self) -> &[String] {
+        &self.opening.argv
+    }
+
+    /// What the output was held to.
+    pub fn terms(&self) -> &Terms {
+        &self.opening.terms
+    }
+
+    /// How the worker ended, once the run has a verdict.
+    pub fn exit(&self) -> Option<Exit> {
+        self.closing.as_ref().map(|closing| closing.exit)
+    }
+
+    /// The verdict; `None` while the run lasts, and for good if longrein was killed.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.closing.as_ref().map(|closing| &closing.verdict)
+    }
+
+    /// Whether some process is still carrying out this run.
+    pub fn is_running(&self) -> bool {
+        self.closing.is_none()
+            && File::open(self.folder.join(OPENING))
+                .is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    /// The raw output of one source.
+    pub fn output(&self, source: Source) -> io::Result<Box<dyn io::Read + Send>> {
+        match File::open(self.folder.join(file_name(source))) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Box::new(io::empty())),
+            opened => Ok(Box::new(opened?)),
+        }
+    }
+}
+
+fn file_name(source: Source) -> &'static str {
+    match source {
+        Source::Stdout => "stdout",
+        Source::Stderr => "stderr",
+        _ => "witness",
+    }
+}
+
+impl Dispatcher {
+    pub(crate) fn runs_folder(&self) -> PathBuf {
+        self.places.state().join("runs")
+    }
+
+    /// The ids of the recorded runs. Generated ids sort from the oldest to the newest.
+    pub fn run_ids(&self) -> Result<Vec<InvocationId>, Problem> {
+        let folder = self.runs_folder();
+        let entries = match fs::read_dir(&folder) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(|cause| {
+                Problem::bad_request(format!("cannot read {}: {cause}", folder.display()))
+            })?,
+        };
+        let records = entries.flatten().filter(|entry| entry.path().join(OPENING).exists());
+        let mut ids: Vec<InvocationId> =
+            records.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        ids.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+        Ok(ids)
+    }
+
+    /// The record of one run.
+    pub fn record(&self, id: &InvocationId) -> Result<Record, Problem> {
+        let folder = self.runs_folder().join(id.as_str());
+        let opening = stored::read(&folder.join(OPENING))?.ok_or_else(|| {
+            Problem::bad_request(format!("no run {id} is recorded; `longrein runs` lists them"))
+        })?;
+        let closing = stored::read(&folder.join(CLOSING))?;
+        Ok(Record { id: id.clone(), folder, opening, closing })
+    }
+}

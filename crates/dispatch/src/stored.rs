@@ -1,0 +1,48 @@
+//! The JSON files that users keep: records, evidence and approvals. Each carries a version.
+
+use std::path::Path;
+use std::time::SystemTime;
+use std::{fs, io};
+
+use longrein_core::{Problem, Reason};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const VERSION: u32 = 1;
+
+/// Reads a stored file; `None` if there is none.
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Problem> {
+    #[derive(Deserialize)]
+    struct Head {
+        version: u32,
+    }
+    let unreadable = |why: String| Problem::bad_request(format!("{}: {why}", path.display()));
+    let text = match fs::read_to_string(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|cause| unreadable(cause.to_string()))?,
+    };
+    let json = text.trim_start_matches('\u{feff}');
+    let damaged = |cause: serde_json::Error| unreadable(format!("the file is damaged: {cause}"));
+    match serde_json::from_str(json).map_err(damaged)? {
+        Head { version: VERSION } => serde_json::from_str(json).map(Some).map_err(damaged),
+        Head { version } => Err(unreadable(format!("upgrade longrein to read version {version}"))),
+    }
+}
+
+/// Replaces a stored file in one step.
+pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Problem> {
+    let json = serde_json::to_string_pretty(value).map_err(io::Error::from);
+    json.and_then(|json| longrein_settings::write_atomically(path, (json + "\n").as_bytes()))
+        .map_err(|cause| cannot_write(path, &cause))
+}
+
+pub(crate) fn cannot_write(path: &Path, cause: &io::Error) -> Problem {
+    let path = path.display();
+    let detail = format!("cannot write {path}: {cause}; make room, or move it with LONGREIN_HOME");
+    Problem::new(Reason::RecordFailed, detail)
+}
+
+/// The time now, in UTC, as RFC 3339.
+pub(crate) fn now() -> String {
+    humantime::format_rfc3339_millis(SystemTime::now()).to_string()
+}

@@ -1,0 +1,147 @@
+//! Follows a live worker: its output goes to the judge, the record and the observer, and it is
+//! ended as soon as it must be.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
+
+use longrein_core::{Alarm, Event, Exit, Judge, Problem, Reason, Source, Verdict};
+use longrein_runner::{Output, Worker};
+use tokio::time::{Instant, sleep_until};
+
+use super::{Interrupt, Observer, interrupted};
+use crate::guard::Guard;
+use crate::record::RecordWriter;
+use crate::recorded::each_chunk;
+use crate::secrets::{EventMask, Secrets};
+
+/// Stands in for a deadline too far off for the clock to hold.
+const LONGEST_SLEEP: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub(super) struct Watch<'a, 'r> {
+    judge: Judge,
+    record: &'a mut RecordWriter<'r>,
+    audience: Audience<'a>,
+    stops: Vec<(u64, Problem)>,
+}
+
+struct Audience<'a> {
+    mask: EventMask<'a>,
+    guard: Option<&'a mut Guard>,
+    observe: Observer<'a>,
+}
+
+impl Audience<'_> {
+    fn show(&mut self, event: &Event) {
+        if let Some(guard) = &mut self.guard {
+            guard.watch(event);
+        }
+        self.mask.pass(event, self.observe);
+    }
+}
+
+impl<'a, 'r> Watch<'a, 'r> {
+    pub(super) fn new(
+        judge: Judge,
+        record: &'a mut RecordWriter<'r>,
+        secrets: &'a Secrets,
+        guard: Option<&'a mut Guard>,
+        observe: Observer<'a>,
+    ) -> Self {
+        let audience = Audience { mask: EventMask::new(secrets), guard, observe };
+        Self { judge, record, audience, stops: Vec::new() }
+    }
+
+    /// Returns once the worker and all its descendants are gone. If `interrupt` has completed by
+    /// then, the run has failed.
+    pub(super) async fn follow(
+        &mut self,
+        mut worker: Worker,
+        grace: Duration,
+        mut interrupt: Interrupt<'_>,
+    ) -> Result<Exit, Problem> {
+        let started = Instant::now();
+        let (mut ending, mut was_interrupted) = (false, false);
+        let mut alarm = pin!(sleep_until(started));
+        loop {
+            // A worker that floods its output must not starve the other runs of this process.
+            tokio::task::coop::consume_budget().await;
+            alarm.as_mut().reset(started + self.judge.next_tick().min(LONGEST_SLEEP));
+            tokio::select! {
+                biased;
+                () = &mut interrupt, if !was_interrupted => {
+                    was_interrupted = true;
+                    self.stop(interrupted());
+                }
+                output = worker.next() => match output {
+                    Output::Ended(exit) => return exit,
+                    Output::Bytes(source, bytes) => {
+                        self.take(source, bytes);
+                        if source == Source::Stdout {
+                            self.judge.heard_at(started.elapsed());
+                        }
+                    }
+                },
+                () = &mut alarm, if !ending => {}
+            }
+            if ending {
+                continue;
+            }
+            match self.judge.tick(started.elapsed()) {
+                Some(Alarm::Report(event)) => self.audience.show(&event),
+                Some(Alarm::Stop(problem)) => self.stop(problem),
+                _ => {}
+            }
+            ending = self.judge.must_stop() || !self.stops.is_empty();
+            if ending {
+                worker.terminate(grace);
+            }
+        }
+    }
+
+    fn take(&mut self, source: Source, bytes: &[u8]) {
+        self.judge.feed(source, bytes, &mut |event| self.audience.show(event));
+        if let Err(problem) = self.record.append(source, bytes) {
+            self.stop(problem);
+        }
+    }
+
+    pub(super) fn stop(&mut self, problem: Problem) {
+        if self.stops.iter().all(|(_, known)| known.reason != problem.reason) {
+            self.stops.push((self.record.stdout_bytes(), problem.clone()));
+            self.judge.stop(problem);
+        }
+    }
+
+    pub(super) fn read_witnesses(&mut self, patterns: &[PathBuf]) {
+        for path in patterns.iter().flat_map(|pattern| longrein_runner::witness_files(pattern)) {
+            let mut ends_a_line = true;
+            let read = File::open(&path).and_then(|file| {
+                each_chunk(file, |bytes| {
+                    ends_a_line = bytes.ends_with(b"\n");
+                    self.take(Source::Witness, bytes);
+                })
+            });
+            if !ends_a_line {
+                self.take(Source::Witness, b"\n");
+            }
+            if let Err(cause) = read {
+                let detail = format!("cannot read the witness {}: {cause}", path.display());
+                self.stop(Problem::new(Reason::MissingEvidence, detail));
+            }
+        }
+    }
+
+    /// The verdict on the output, and what stopped the run from outside.
+    pub(super) fn conclude(self, exit: Exit, rehearsed: bool) -> (Verdict, Vec<(u64, Problem)>) {
+        let Self { judge, record, mut audience, mut stops } = self;
+        let mut verdict = judge.finish(exit, &mut |event| audience.show(event));
+        audience.mask.release(audience.observe);
+        if let Err(problem) = record.end_output(&audience.mask.pieces, rehearsed) {
+            stops.push((record.stdout_bytes(), problem.clone()));
+            verdict.fail(problem);
+        }
+        (verdict, stops)
+    }
+}
