@@ -65,7 +65,7 @@ pub(super) fn view(
 
     hide_other_runs(&mut view, scratch, &workspace);
     hide_sockets(&mut view);
-    git::protect(&mut view, &workspace, home)?;
+    git::protect(&mut view, &workspace, env, home)?;
     Ok(view)
 }
 

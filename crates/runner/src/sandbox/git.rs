@@ -16,18 +16,25 @@ const INCLUDE_DEPTH: usize = 10;
 
 /// Shows the user's own git configuration, but not the credentials that lie beside it.
 pub(super) fn reveal_identity(view: &mut View, env: &Environment, home: &Path) {
-    let folder = variable(env, "XDG_CONFIG_HOME").map_or(home.join(".config"), Path::to_owned);
-    let usual = [home.join(".gitconfig"), folder.join("git/config")];
-    for file in usual.into_iter().chain(variable(env, "GIT_CONFIG_GLOBAL").map(Path::to_owned)) {
-        for config in with_includes(file, home) {
-            let ignores = config.paths("core", "excludesfile", home, home);
-            for path in ignores.chain([config.path.clone()]).filter(|path| path.is_file()) {
-                view.reveal(&path);
-            }
+    for config in user_configs(env, home) {
+        let ignores = config.paths("core", "excludesfile", home, home);
+        for path in ignores.chain([config.path.clone()]).filter(|path| path.is_file()) {
+            view.reveal(&path);
         }
     }
-    view.reveal(&folder.join("git/ignore"));
-    view.reveal(&folder.join("git/attributes"));
+    for name in ["ignore", "attributes"] {
+        view.reveal(&user_folder(env, home).join(name));
+    }
+}
+
+fn user_folder(env: &Environment, home: &Path) -> PathBuf {
+    variable(env, "XDG_CONFIG_HOME").map_or(home.join(".config"), Path::to_owned).join("git")
+}
+
+fn user_configs(env: &Environment, home: &Path) -> Vec<Config> {
+    let usual = [home.join(".gitconfig"), user_folder(env, home).join("config")];
+    let files = usual.into_iter().chain(variable(env, "GIT_CONFIG_GLOBAL").map(Path::to_owned));
+    files.flat_map(|file| with_includes(file, home)).collect()
 }
 
 /// Shows the repository that the workspace belongs to.
@@ -60,7 +67,12 @@ fn points_back(Repository { top, own, common }: &Repository) -> bool {
 }
 
 /// Makes read-only whatever tells git which code to run, or where to look for that.
-pub(super) fn protect(view: &mut View, workspace: &Path, home: &Path) -> Result<(), Problem> {
+pub(super) fn protect(
+    view: &mut View,
+    workspace: &Path,
+    env: &Environment,
+    home: &Path,
+) -> Result<(), Problem> {
     let repository = Repository::holding(workspace);
     let entry = workspace.join(".git");
     if repository.as_ref().is_none_or(|found| found.own != entry) {
@@ -89,8 +101,10 @@ pub(super) fn protect(view: &mut View, workspace: &Path, home: &Path) -> Result<
             configs.extend(with_includes(folder.join("config.worktree"), home));
         }
     }
-    for config in configs {
+    for config in &configs {
         view.protect(&config.path, Some(""))?;
+    }
+    for config in configs.iter().chain(&user_configs(env, home)) {
         hooks.extend(config.paths("core", "hookspath", &top, home));
     }
     for folder in hooks.iter().filter(|folder| **folder != top) {

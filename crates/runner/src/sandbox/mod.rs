@@ -107,8 +107,8 @@ fn bubblewrap(program: &Path, view: &View, cwd: &Path, confined: bool) -> Vec<Os
         argv.extend(words("--unshare-ipc"));
     }
     if is_root() && !may_mount() {
-        // Bubblewrap adds this by itself for everyone but root.
-        argv.extend(words("--unshare-user"));
+        // Bubblewrap adds this by itself for everyone but root. The capabilities count only inside.
+        argv.extend(words("--unshare-user --cap-add ALL"));
     }
     argv.extend(view.arguments());
     if confined && is_root() {

@@ -2,7 +2,7 @@
 
 use longrein_core::Exit;
 
-use crate::site::{Site, finish, ready};
+use crate::site::{Site, finish, ready, this_test_again};
 
 const REPOSITORY: &str = "git init -q; git commit -q --allow-empty -m start; ";
 const LINKED: &str = "cd ..; mv project main; git -C main worktree add -q ../project; \
@@ -49,6 +49,9 @@ async fn hooks_and_config_that_live_in_the_checkout_are_frozen_too() {
     let denied = ["touch my*/hooks/pre-commit", "mv my* other", "echo >script", "echo >shared"];
     site.check(&["touch 'my tools/other'", COMMIT], &denied).await;
 
+    site.host("git config --global core.hooksPath .githooks");
+    site.check(&[], &["mkdir -p .githooks; touch .githooks/pre-commit"]).await;
+
     site.host("rm -r .git/hooks; ln -s '../my tools/hooks' .git/hooks");
     assert!(site.start(&site.plan("true")).unwrap_err().detail.contains("hooks is a link"));
 }
@@ -63,6 +66,8 @@ async fn a_read_only_or_partial_workspace_only_reads_its_repository() {
     site.options.read_only_workspace = false;
     site.workspace.push("part");
     site.check(&["git diff --quiet", "touch new"], &[denied[0], "touch ../new", "git init"]).await;
+    site.options.mount_rw.push(site.home.join("main/.git"));
+    site.check(&denied, &["git config core.fsmonitor true"]).await;
 }
 
 #[tokio::test]
@@ -91,4 +96,19 @@ async fn a_placeholder_lasts_until_the_last_run_ends() {
         assert_eq!(finish(second).await.ending, Ok(Exit::Code(0)));
         assert_eq!(site.host("find . | sort"), state);
     }
+}
+
+#[tokio::test]
+async fn a_dead_runs_placeholder_is_harmless_and_the_next_run_removes_it() {
+    let mut site = Site::new();
+    if let Some(workspace) = std::env::var_os("LONGREIN_TEST_WORKSPACE") {
+        site.workspace = workspace.into();
+        return std::mem::forget(site.start(&site.plan("true")).unwrap());
+    }
+    site.host(REPOSITORY);
+    let dead = this_test_again("LONGREIN_TEST_WORKSPACE", &site.workspace).output().unwrap();
+    assert!(dead.status.success());
+    site.host("test -e .git/commondir; git worktree add -q ../other; git gc -q; git fsck");
+    site.check(&[COMMIT], &[]).await;
+    assert!(!site.workspace.join(".git/commondir").exists());
 }
