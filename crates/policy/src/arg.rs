@@ -60,14 +60,17 @@ impl Arg {
 
     /// The name of the program that this word starts, whatever its folder and letter case.
     pub(crate) fn program(&self) -> String {
-        let name = self.text.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+        let name = self.text.rsplit('/').next().unwrap_or_default();
+        // An unknown part may be empty.
+        let name = name.trim_matches(UNKNOWN).to_ascii_lowercase();
         name.strip_suffix(".exe").map(str::to_owned).unwrap_or(name)
     }
 }
 
 /// Whether `word` is one of the space-separated `words`.
 pub(crate) fn among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|one| one == word)
+    // Most words are not, and a plain search says so fastest.
+    words.contains(word) && words.split_ascii_whitespace().any(|one| one == word)
 }
 
 /// Arguments read as `getopt_long` reads them: `-abc`, `-mtext`, `--name=value`, `--abbrev`, `--`.

@@ -155,7 +155,8 @@ impl<'a> Site<'a> {
         self.lookups.set(self.lookups.get().saturating_add(found.len() as usize / 4096));
         // Opening a named pipe would wait for ever.
         let readable = found.is_file() && found.len() <= MAX_FILE_BYTES;
-        readable.then(|| fs::read_to_string(path).ok()).flatten()
+        let bytes = readable.then(|| fs::read(path).ok()).flatten()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     fn may_look(&self, path: &str) -> bool {
@@ -221,6 +222,8 @@ pub(crate) fn ends_with(path: &str, tail: &str) -> bool {
 
 /// Whether `path` is, or lies below, a folder whose last names are `folder`.
 pub(crate) fn under(path: &str, folder: &str) -> bool {
-    path.match_indices(folder)
-        .any(|(at, _)| path[..at].ends_with('/') && within(&path[at..], folder))
+    path.contains(folder)
+        && path
+            .match_indices(folder)
+            .any(|(at, _)| path[..at].ends_with('/') && within(&path[at..], folder))
 }

@@ -65,7 +65,7 @@ fn unpinned(yaml: &str) -> Vec<&str> {
     // Lines indented deeper than this are the text of a block such as `run: |`.
     let mut block: Option<usize> = None;
     let mut value_follows = false;
-    for line in yaml.trim_start_matches('\u{feff}').lines() {
+    for line in yaml.trim_start_matches('\u{feff}').split(['\n', '\r']) {
         let body = line.trim_start_matches([' ', '\t', '-']);
         let indent = line.len() - body.len();
         if body.is_empty() || body.starts_with('#') || block.is_some_and(|outer| indent > outer) {

@@ -31,10 +31,12 @@ fn undoes_guard(command: &Command) -> bool {
         "longrein" => {
             let flags = Flags::read(command.args, "config provider scope reviewer");
             let words = (flags.operand(0), flags.operand(1));
-            matches!(words, ("approve", _) | ("hooks", "uninstall")) && !flags.has("h help")
+            let undoes =
+                matches!(words, ("approve", _) | ("hooks", "uninstall")) || any("--drop-rule");
+            undoes && !flags.has("h help")
         }
         "cargo" if any("run r") => {
-            names_us() && (any("approve") || any("hooks") && any("uninstall"))
+            names_us() && (any("approve --drop-rule") || any("hooks") && any("uninstall"))
         }
         "cargo" => any("uninstall install binstall") && names_us(),
         "brew" | "apt" | "apt-get" | "dnf" | "npm" | "pip" | "pipx" | "mise" => {

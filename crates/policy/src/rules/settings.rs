@@ -86,7 +86,10 @@ fn moved_folders<'a>(
 fn kind(path: &str, site: &Site) -> Option<Kind> {
     let lower = path.to_ascii_lowercase();
     let usual = CLIS.iter().filter_map(|&(folder, _, files)| {
-        let (_, inside) = lower.rsplit_once(&format!("/{folder}"))?;
+        let starts_name = |at: &usize| lower[..*at].ends_with('/');
+        let at =
+            lower.contains(folder).then(|| lower.rfind(folder)).flatten().filter(starts_name)?;
+        let inside = &lower[at + folder.len()..];
         Some((inside.to_owned(), folder, files))
     });
     let moved = moved_folders(site).filter_map(|(at, folder, files)| {

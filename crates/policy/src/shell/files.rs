@@ -3,7 +3,6 @@
 use super::find::ANY_DEPTH;
 use super::{Shell, readers};
 use crate::arg::{Arg, Flags, among};
-use crate::effects::git::Git;
 use crate::effects::patch;
 use crate::event::Use;
 use crate::rules::secrets::is_secret;
@@ -67,17 +66,10 @@ impl Shell<'_> {
             }
             "dd" => return self.dd(argv, stdin),
             "sort" | "tar" | "unzip" => {
-                let extracts =
-                    program != "tar" || flags.has("x extract") || flags.operand(0).starts_with('x');
-                let output = flags.value(match program {
-                    "sort" => "o output",
-                    "tar" => "C directory",
-                    _ => "d",
-                });
-                return output
-                    .into_iter()
-                    .filter(|_| extracts)
-                    .for_each(|file| self.touch(file, &Use::overwrite(), argv));
+                if let Some(file) = output_of(program, &flags) {
+                    self.touch(file, &Use::overwrite(), argv);
+                }
+                return;
             }
             "apply_patch" | "applypatch" => {
                 return self.patch_from(args.first().unwrap_or(stdin), argv);
@@ -114,7 +106,7 @@ impl Shell<'_> {
         }
     }
 
-    fn transfer(&mut self, program: &str, args: &[Arg], by: &[Arg], stdin: &Arg) {
+    pub(super) fn transfer(&mut self, program: &str, args: &[Arg], by: &[Arg], stdin: &Arg) {
         let flags = Flags::read(
             args,
             match program {
@@ -205,54 +197,22 @@ impl Shell<'_> {
             .filter(|text| !text.is_empty())
             .map_or_else(|| self.contents(from, stdin), Arg::new)
     }
+}
 
-    pub(super) fn git_files(&mut self, git: &Git, argv: &[Arg], stdin: &Arg) {
-        let flags = git.flags();
-        if flags.has("cached check stat n dry-run") {
-            return;
-        }
-        match git.subcommand {
-            "mv" => self.transfer("mv", git.args, argv, stdin),
-            // Git keeps what it tracks, so only what the files meant to the guard is at stake.
-            "rm" => flags.operands.iter().for_each(|file| self.touch(file, &Use::Move, argv)),
-            "apply" | "am" => {
-                let text =
-                    self.contents(flags.operands.first().copied().unwrap_or(&Arg::new("-")), stdin);
-                self.patch_from(&text, argv);
-            }
-            "stash" if flags.operand(0) == "push" || flags.separator == Some(0) => {
-                flags.operands.iter().for_each(|file| self.touch(file, &Use::Move, argv));
-            }
-            "diff" if flags.has("no-index") => {
-                flags.operands.iter().for_each(|file| self.touch(file, &Use::Read, argv));
-            }
-            "show" | "cat-file" => {
-                for (_, path) in
-                    flags.operands.iter().filter_map(|object| object.text.split_once(':'))
-                {
-                    self.touch(&Arg::new(path), &Use::Read, argv);
-                }
-            }
-            "checkout" | "restore" => {
-                let older = git.subcommand == "checkout"
-                    && flags.operands.len() > 1
-                    && flags.separator != Some(0)
-                    && !flags.has("b B");
-                let files = flags
-                    .operands
-                    .iter()
-                    .skip(older.into())
-                    .filter(|_| older || flags.has("s source"));
-                files.for_each(|file| {
-                    self.touch(
-                        file,
-                        &Use::Edit { old: String::new(), new: String::new(), exact: false },
-                        argv,
-                    )
-                });
-            }
-            _ => {}
-        }
+/// The file or folder that a sorter or an archiver is told to write.
+fn output_of<'a>(program: &str, flags: &'a Flags) -> Option<&'a Arg> {
+    // The first word of `tar` needs no dash.
+    let mode = |names: &str| {
+        flags.has(names) || !flags.has("f file") && flags.operand(0).starts_with(&names[..1])
+    };
+    match program {
+        "sort" => flags.value("o output"),
+        "unzip" => flags.value("d"),
+        _ if mode("c create") => flags
+            .value("f file")
+            .or(flags.operands.get(1).copied())
+            .filter(|_| flags.has("f file") || flags.operand(0).contains('f')),
+        _ => flags.value("C directory").filter(|_| mode("x extract")),
     }
 }
 
@@ -274,7 +234,7 @@ fn substitution(script: &str) -> Use {
             delimiter.into_iter().flat_map(|delimiter| command.split(delimiter).skip(1));
         let (from, to) = match (parts.next(), parts.next()) {
             (Some(from), Some(to)) => (from, to),
-            _ if command.ends_with("/d") => continue,
+            _ if command.ends_with("/d") => (command.as_str(), ""),
             _ => ("", command.rfind("uses:").map_or(command.as_str(), |at| &command[at..])),
         };
         for (all, text) in [(&mut old, from), (&mut new, to)] {

@@ -37,7 +37,8 @@ impl Shell<'_> {
         while let Some(word) = rest.split_off_first() {
             let next = |at: usize| rest.get(at).map_or("", |arg| arg.text.as_str());
             // `-name .git -prune -o …` leaves out what it names.
-            let selects = !negated && !(next(1) == "-prune" && among(next(2), "-o -or"));
+            let pruned = next(1) == "-prune" && among(next(2), "-o -or");
+            let selects = !negated && !pruned;
             match word.text.as_str() {
                 "-name" | "-iname" if selects => names.push(next(0)),
                 "-type" if next(0) == "d" => folders_only = true,

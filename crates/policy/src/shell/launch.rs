@@ -1,10 +1,9 @@
-//! Starting a program, and following the code that shells, interpreters and git are handed.
+//! Starting a program, and following the code that shells and interpreters are handed.
 
 use super::Shell;
 use crate::arg::{Arg, Flags, UNKNOWN, among};
-use crate::effects::git::Git;
 use crate::effects::inline::{self, Call};
-use crate::event::{Command, Event};
+use crate::event::{Command, Event, Use};
 
 const SHELLS: &str = "sh bash zsh dash ksh mksh ash fish csh tcsh";
 
@@ -33,7 +32,12 @@ impl Shell<'_> {
             if first.text.starts_with(UNKNOWN) && first.text.len() == 1 {
                 shell.note_unseen(first);
                 // It may be empty or a wrapper, as `$SUDO` is.
-                return shell.run(&argv[1..], stdin);
+                let next = argv.iter().position(Arg::is_known).unwrap_or(argv.len());
+                let is_program = |arg: &Arg| !arg.text.contains('/') || arg.text.contains("bin/");
+                return match argv.get(next).is_some_and(is_program) {
+                    true => shell.run(&argv[next..], stdin),
+                    false => Arg::unknown(),
+                };
             } else if first.text.contains('/') {
                 let script = shell.contents(first, stdin);
                 let interpreter = script.text.lines().next().filter(|line| line.starts_with("#!"));
@@ -130,6 +134,9 @@ impl Shell<'_> {
             .find(|arg| arg.text != "run" && (arg.text == "-" || !arg.text.starts_with('-')));
         let code = match file {
             _ if flags.has(inline) => Arg::join(flags.values(inline), "\n"),
+            Some(file) if flags.value("m").is_some_and(|module| module.text == "json.tool") => {
+                return self.touch(file, &Use::Read, argv);
+            }
             _ if flags.has(other) || flags.has("version") => return,
             Some(file) if flags.separator.is_none() || name != "php" => self.contents(file, stdin),
             _ => self.copy(stdin),
@@ -150,45 +157,5 @@ impl Shell<'_> {
                 Call::File(path, how) => self.touch(&self.site.path_arg(path), &how, argv),
             }
         }
-    }
-
-    fn git(&mut self, argv: &[Arg], stdin: &Arg) {
-        let command = Command { program: "git", args: &argv[1..], scope: &self.scope };
-        let Some(git) = Git::read(&command) else { return };
-        let flags = git.flags();
-        let as_script = |alias: &str| match alias.strip_prefix('!') {
-            Some(script) => format!("{script} \"$@\""),
-            None => format!("git {alias} \"$@\""),
-        };
-        let used = format!("alias.{}", git.subcommand);
-        let mut scripts: Vec<(String, &[Arg])> = Vec::new();
-        scripts.extend(
-            git.config
-                .iter()
-                .rfind(|(key, _)| *key == used)
-                .map(|(_, alias)| (as_script(alias), git.args)),
-        );
-        if let Some((key, alias)) = git.config_change()
-            && key.starts_with("alias.")
-        {
-            scripts.push((as_script(&alias), &[]));
-        }
-        match (git.subcommand, Flags::leading(git.args, "").1) {
-            ("rebase", _) => {
-                scripts.extend(flags.values("x exec").map(|script| (script.text.clone(), &[][..])))
-            }
-            ("submodule" | "bisect", [verb, rest @ ..]) if among(&verb.text, "foreach run") => {
-                match Flags::leading(rest, "").1 {
-                    [script] => scripts.push((script.text.clone(), &[])),
-                    words => scripts.push(("\"$@\"".into(), words)),
-                }
-            }
-            _ => {}
-        }
-        self.scope.enter(git.cwd.clone());
-        for (script, args) in scripts {
-            self.with_arguments(args, |shell| shell.script(&Arg::new(script), stdin));
-        }
-        self.git_files(&git, argv, stdin);
     }
 }

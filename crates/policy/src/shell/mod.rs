@@ -7,9 +7,11 @@ mod builtins;
 mod expand;
 mod files;
 mod find;
+mod git;
 mod launch;
 mod output;
 mod readers;
+mod redirects;
 mod scope;
 mod wrappers;
 
@@ -22,7 +24,7 @@ use crate::arg::Arg;
 use crate::event::{Event, Use};
 use crate::limits::{self, MAX_NESTING, Undecidable};
 use crate::site::{self, Site};
-use crate::syntax::{self, Assignment, Node, Part, Redirect, Word};
+use crate::syntax::{self, Assignment, Node, Redirect, Word};
 
 /// What each step costs on top of its text.
 const STEP: usize = 8;
@@ -215,55 +217,6 @@ impl<'a> Shell<'a> {
         }
         self.spend(name.len());
         self.scope.set(name, all);
-    }
-
-    fn redirected(
-        &mut self,
-        redirects: &[Redirect],
-        argv: &[Arg],
-        stdin: &Arg,
-        run: impl FnOnce(&mut Self, &Arg) -> Arg,
-    ) -> Arg {
-        let mut input = None;
-        let mut targets = Vec::new();
-        for redirect in redirects {
-            match redirect {
-                Redirect::Text(body) => input = body.get().map(|word| self.text(word, stdin)),
-                Redirect::Read(word) => {
-                    for file in self.fields(std::slice::from_ref(word), stdin) {
-                        if argv.first().is_none_or(|first| first.program() != "wc") {
-                            self.touch(&file, &Use::Read, argv);
-                        }
-                        input = Some(self.contents(&file, stdin));
-                    }
-                }
-                Redirect::Write { target, append, stdout } => {
-                    targets.push((target, *append, *stdout))
-                }
-            }
-        }
-        let cwd = (!targets.is_empty()).then(|| self.scope.cwd().to_owned());
-        let mut output = run(self, input.as_ref().unwrap_or(stdin));
-        let diverted = targets.iter().any(|(.., stdout)| *stdout);
-        for (target, append, stdout) in targets {
-            let text = if stdout { self.copy(&output) } else { Arg::unknown() };
-            if let [Part::Process { node, .. }] = target.as_slice() {
-                self.deeper(0, |shell| shell.subshell(node, &text));
-                continue;
-            }
-            // The file is opened before the command can change folder.
-            self.isolated(|shell| {
-                shell.scope.enter(cwd.clone().unwrap_or_default());
-                let change = if append { Use::Append(text) } else { Use::Write(text) };
-                for file in shell.fields(std::slice::from_ref(target), stdin) {
-                    shell.touch(&file, &change, argv);
-                }
-            });
-        }
-        if diverted {
-            output = Arg::default();
-        }
-        output
     }
 
     /// Reports that the command `by` uses a file.

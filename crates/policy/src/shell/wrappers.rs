@@ -9,7 +9,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("env", "u unset C chdir S split-string a argv0 P", 0),
     ("sudo doas run0 pkexec", "u user g group h host p prompt C D chdir R r role t type T U", 0),
     ("command builtin nohup setsid busybox toybox noglob unbuffer chronic caffeinate", "", 0),
-    ("fakeroot eatmydata torsocks proxychains proxychains4 catchsegv valgrind rtk", "", 0),
+    ("fakeroot eatmydata torsocks proxychains proxychains4 ssh-agent valgrind rtk", "", 0),
     ("exec", "a", 0),
     ("time", "f format o output", 0),
     ("nice", "n adjustment", 0),

@@ -145,13 +145,16 @@ impl Parser<'_> {
         let operator = self.peek().filter(|c| matches!(c, '-' | '=' | '?' | '+' | '%'));
         self.take(usize::from(operator.is_some()));
         let mut operand = Vec::new();
+        let subscript = self.rest.starts_with('[');
         while self.peek().is_some_and(|c| c != '}') {
-            // Within double quotes, a single quote does not keep a substitution from running.
-            if quoted && self.eat("'") {
+            // In double quotes or a subscript, a single quote does not stop a substitution.
+            if (quoted || subscript) && self.eat("'") {
                 operand.push(Part::Quoted("'".into()));
+            } else if !quoted && (self.eat("<(") || self.eat(">(")) {
+                operand.push(Part::Process { node: self.substitution(), writes: false });
             } else if !self.quoting(&mut operand) {
-                let text =
-                    self.take_until(|c| matches!(c, '}' | '\'' | '"' | '\\' | '$' | '`')).into();
+                let special = |c| matches!(c, '}' | '\'' | '"' | '\\' | '$' | '`' | '<' | '>');
+                let text = [self.take_char(), self.take_until(special)].concat();
                 operand.push(if quoted { Part::Quoted(text) } else { Part::Bare(text) });
             }
         }

@@ -98,6 +98,7 @@ fn only_a_newly_unpinned_action_is_denied() {
             "allow",
         ),
         (edit(WORKFLOW, "v1", "v2"), PIN),
+        (write(WORKFLOW, "steps:\r- uses: new/one@v1\r"), PIN),
         (edit(WORKFLOW, "0123456789abcdef0123456789abcdef01234567", "main"), PIN),
         (write(WORKFLOW, "\u{feff}- uses:\r\n    'new/one@v1'\r\n"), PIN),
         (edit(".github/workflows/absent.yml", "a/b@abc", "a/b@v1"), PIN),
