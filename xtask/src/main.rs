@@ -1,3 +1,85 @@
-//! Chores of the workspace.
+//! The chores of the workspace, run as `cargo xtask`.
 
-fn main() {}
+mod demo;
+mod drift;
+mod enclosure;
+mod faults_page;
+mod qualify;
+mod scaffold;
+mod vendor;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Chores of the longrein workspace.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Chore {
+    /// Show a rehearsed run of the real Grok, installing what is missing
+    Demo,
+    /// Install every CLI, run all tests, then run `qualify`
+    Test,
+    /// Run the fixture, contract, smoke and scenario suites, and print one table
+    Qualify(qualify::Options),
+    /// Play the scenarios and rewrite the recorded fixtures and docs/faults.md
+    Record {
+        /// A provider's id [default: all]
+        provider: Option<String>,
+    },
+    /// Install the pinned CLIs into .vendor, or $LONGREIN_VENDOR_DIR
+    Install {
+        /// A provider's id [default: all]
+        provider: Option<String>,
+    },
+    /// Create and register the crate of a new provider
+    NewProvider {
+        /// Its id, in kebab-case
+        name: String,
+    },
+}
+
+fn main() -> ExitCode {
+    match run(Chore::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(cause) => {
+            eprintln!("error: {cause:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether the chore's checks held.
+fn run(chore: Chore) -> Result<bool> {
+    match chore {
+        Chore::Demo => demo::show()?,
+        Chore::Test => return test(),
+        Chore::Qualify(options) => return qualify::qualify(&options),
+        Chore::Record { provider } => return qualify::record(provider.as_deref()),
+        Chore::Install { provider } => {
+            for program in vendor::install_all(provider.as_deref())? {
+                workspace::say(program.display());
+            }
+        }
+        Chore::NewProvider { name } => scaffold::create(workspace::root(), &name)?,
+    }
+    Ok(true)
+}
+
+fn test() -> Result<bool> {
+    vendor::install_all(None)?;
+    // The tests that need a real CLI are ignored unless asked for, and find it by this variable.
+    let tests = workspace::cargo()
+        .args(["test", "--workspace", "--no-fail-fast", "--", "--include-ignored"])
+        .env(vendor::FOLDER_VARIABLE, vendor::folder()?)
+        .status()?;
+    // Through cargo, since building the tests may have replaced this program's file.
+    let suites = workspace::cargo().args(["xtask", "qualify"]).status()?;
+    if !tests.success() {
+        eprintln!("error: `cargo test` failed; see above the table");
+    }
+    Ok(tests.success() && suites.success())
+}

@@ -1,0 +1,102 @@
+//! Turns played scenarios into fixtures, so that readers stay tested where no CLI is installed.
+
+use std::fs;
+use std::path::Path;
+
+use longrein_core::{Exit, Provider, Usage, Version};
+
+use crate::case::{Case, Label, Origin, Output, StatedTerms};
+use crate::scrub::Scrubber;
+use crate::stored::{self, FileError};
+use crate::{Faults, Played};
+
+/// A fixture is for people to read, and the contract suite's work grows with its square.
+const MAX_CASE_BYTES: usize = 48 << 10;
+
+/// Replaces the cases that an earlier recording left in `fixtures`, and the table of faults.
+///
+/// Returns each scenario that gave no case, with why. Nothing is written unless every scenario
+/// went as expected, since a fixture would make its wrong verdict the standard.
+pub fn record(
+    provider: &dyn Provider,
+    fixtures: &Path,
+    played: &[Played],
+) -> Result<Vec<(String, &'static str)>, FileError> {
+    let refuse = |why: String| Err(FileError::at(fixtures)(why));
+    if let Some(wrong) = played.iter().find(|it| !it.as_expected) {
+        return refuse(format!("nothing was recorded, because {} failed", wrong.name));
+    }
+    let version = played.iter().find_map(|it| it.verdict.provider_version.as_ref());
+    let (Some(version), Some(format)) = (version, provider.profile().formats.first()) else {
+        return refuse("nothing was recorded, because no scenario ran".into());
+    };
+    for folder in Case::folders(fixtures) {
+        if Case::read(&folder)?.label.scenario.is_some() {
+            fs::remove_dir_all(&folder).map_err(FileError::at(&folder))?;
+        }
+    }
+    let mut left_out = Vec::new();
+    for played in played {
+        let folder = fixtures.join(format).join(&played.name);
+        match case_of(provider, version, played) {
+            Ok(_) if folder.exists() => {
+                left_out.push((played.name.clone(), "another case has its name"));
+            }
+            Ok((label, output)) => {
+                output.write(&folder)?;
+                let label = toml::to_string(&label).map_err(FileError::at(&folder))?;
+                fs::write(folder.join("case.toml"), label).map_err(FileError::at(&folder))?;
+            }
+            Err(why) => left_out.push((played.name.clone(), why)),
+        }
+    }
+    Faults::write(fixtures, version.as_str(), played)?;
+    Ok(left_out)
+}
+
+fn case_of(
+    provider: &dyn Provider,
+    version: &Version,
+    played: &Played,
+) -> Result<(Label, Output), &'static str> {
+    if !played.keep_as_fixture {
+        return Err("the scenario says so");
+    }
+    let raw = played.output.as_ref().ok_or("no worker ran")?;
+    let mut scrubber = Scrubber::new(played);
+    let [stdout, stderr, witness] =
+        [&raw.stdout, &raw.stderr, &raw.witness].map(|bytes| scrubber.scrub(bytes).into_bytes());
+    if stdout.len() + stderr.len() + witness.len() > MAX_CASE_BYTES {
+        return Err("its output is too large");
+    }
+    let output = Output { stdout, stderr, witness, ..raw.clone() };
+    let judge = |output: &Output| output.judge(provider).map_err(|_| "it cannot be judged");
+    let (before, verdict) = (judge(raw)?, judge(&output)?);
+    if verdict.reason() != before.reason() {
+        return Err("scrubbing changes its verdict");
+    }
+    if verdict.status() != played.verdict.status() {
+        return Err("its verdict does not come from its output");
+    }
+    let (exit_code, signal) = match output.exit {
+        Exit::Code(code) => (Some(code), None),
+        Exit::Signal(signal) => (None, Some(signal)),
+    };
+    let label = Label {
+        version: stored::VERSION,
+        origin: Origin::Recorded,
+        recorded_from: Some(version.to_string()),
+        scenario: Some(played.name.clone()),
+        about: played.risk.as_ref().map(|risk| format!("Shows the open risk {risk}.")),
+        exit_code,
+        signal,
+        status: verdict.status(),
+        reason: verdict.reason(),
+        answer: verdict.answer().map(str::to_owned),
+        detail: None,
+        drift: verdict.drift.clone(),
+        usage: Usage::default(),
+        terms: StatedTerms::of(&output.terms),
+    };
+    Ok((label, output))
+}
