@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
-use crate::reason::abridge;
+use crate::text::abridge;
 
 /// One normalised event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Error;
 use serde_json::de::StrRead;
 
-use crate::reason::abridge;
+use crate::text::abridge;
 use crate::{Event, Problem, Reason};
 
 /// Parses a line as one JSON object, or emits the fault that a malformed line is.

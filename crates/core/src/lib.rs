@@ -26,6 +26,7 @@ mod reason;
 mod rehearsal;
 mod request;
 mod rule;
+mod text;
 mod verdict;
 mod version;
 
@@ -44,5 +45,6 @@ pub use reason::{Problem, Reason};
 pub use rehearsal::{Action, Rehearsing, ToolUse, Wire};
 pub use request::{External, Rehearse, Report, Request, Sandbox, Waivers};
 pub use rule::{Rule, RuleTool};
+pub use text::{one_line, printable};
 pub use verdict::{CheckResult, Confinement, GuardDecision, Status, Verdict};
 pub use version::Version;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::abridge;
+
 macro_rules! reasons {
     ($($variant:ident $name:literal $retryable:literal $meaning:literal,)*) => {
         /// Why a run failed or was refused. All providers share this list.
@@ -129,14 +131,4 @@ impl Problem {
         };
         Self::new(reason, detail)
     }
-}
-
-/// Shortens `text` to about `limit` bytes by dropping its middle.
-pub(crate) fn abridge(text: String, limit: usize) -> String {
-    if text.len() <= limit {
-        return text;
-    }
-    let head = &text[..text.floor_char_boundary(limit / 2)];
-    let tail = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
-    format!("{head} … {tail}")
 }

@@ -18,9 +18,11 @@
 
 mod after;
 mod capture;
+mod doctor;
 mod environment;
 mod guard;
 mod installation;
+mod options;
 mod prepare;
 mod qualify;
 mod record;
@@ -36,8 +38,10 @@ pub use longrein_core as core;
 use longrein_core::{Event, Problem, Provider, Request, Verdict};
 pub use longrein_settings::Places;
 
+pub use doctor::{Finding, Health};
 use environment::Environment;
 pub use installation::Installation;
+pub use options::Options;
 pub use prepare::Preview;
 pub use qualify::{Approval, Evidence, SmokeCheck, smoke_request};
 pub use record::Record;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use clock::Clock;
 use tools::Tools;
 
-use crate::reason::abridge;
+use crate::text::abridge;
 use crate::verdict::Outcome;
 use crate::{Event, MAX_LINE_BYTES, Problem, Reason, Terms, Usage, Verdict, Waivers};
 

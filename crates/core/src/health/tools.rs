@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::reason::abridge;
+use crate::text::abridge;
 use crate::{Problem, Reason, Terms, ToolCall, ToolKind, ToolOutcome};
 
 /// More open calls than any real worker has; bounds memory on a stream that closes none.

@@ -1,9 +1,15 @@
 //! The `longrein` program. Each handler parses, calls a library and prints.
 
+mod batch;
+mod console;
+mod dispatch;
 #[cfg(feature = "guard")]
 mod guard;
 #[cfg(feature = "memory")]
 mod memory;
+#[cfg(feature = "memory")]
+mod panel;
+mod runtime;
 
 use std::process::ExitCode;
 
@@ -19,12 +25,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Dispatch(dispatch::Command),
+    #[command(flatten)]
+    Batch(batch::Command),
     #[cfg(feature = "guard")]
     #[command(flatten)]
     Guard(guard::Command),
     #[cfg(feature = "memory")]
     #[command(flatten)]
     Memory(memory::Command),
+    #[cfg(feature = "memory")]
+    #[command(flatten)]
+    Panel(panel::Command),
 }
 
 fn main() -> ExitCode {
@@ -32,14 +45,22 @@ fn main() -> ExitCode {
     if let Some(code) = guard::answer_hook() {
         return code;
     }
-    let done = match Cli::parse().command {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        dispatch::print_usage_error_as_result(&error);
+        error.exit()
+    });
+    let done = match cli.command {
+        Command::Dispatch(command) => command.run(),
+        Command::Batch(command) => command.run(),
         #[cfg(feature = "guard")]
         Command::Guard(command) => command.run(),
         #[cfg(feature = "memory")]
         Command::Memory(command) => command.run(),
+        #[cfg(feature = "memory")]
+        Command::Panel(command) => command.run(),
     };
     done.unwrap_or_else(|error| {
-        eprintln!("longrein: {error:#}");
+        console::tell(format_args!("{error:#}"));
         ExitCode::from(2)
     })
 }

@@ -1,0 +1,119 @@
+//! Whether this machine is ready to run workers, found without starting one.
+
+use std::path::Path;
+use std::{fmt, fs};
+
+use longrein_core::{Provider, Reason, Registry};
+use serde::Serialize;
+
+use crate::{Dispatcher, Options, smoke_request, stored};
+
+/// How one thing stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Health {
+    /// It works.
+    Ok,
+    /// It is not installed, which is fine if it is not wanted.
+    Absent,
+    /// It works, with something to know or do.
+    Notice,
+    /// It will make runs fail.
+    Problem,
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One line of an examination.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How it stands.
+    pub status: Health,
+    /// What was examined: a provider's id, or a part of longrein.
+    pub subject: String,
+    /// What was found, with the fix if it needs one.
+    pub detail: String,
+}
+
+impl Finding {
+    /// A finding about `subject`.
+    pub fn new(status: Health, subject: &str, detail: impl ToString) -> Self {
+        Self { status, subject: subject.into(), detail: detail.to_string() }
+    }
+
+    fn of(subject: &str, outcome: Result<String, impl ToString>) -> Self {
+        match outcome {
+            Ok(detail) => Self::new(Health::Ok, subject, detail),
+            Err(problem) => Self::new(Health::Problem, subject, problem),
+        }
+    }
+}
+
+impl Dispatcher {
+    /// Examines longrein's folders, its configuration, the sandbox, and what a run of each
+    /// provider in `workspace` would meet.
+    pub async fn examine(&self, providers: &Registry, workspace: &Path) -> Vec<Finding> {
+        let state = self.places.state();
+        let trial = state.join(format!("doctor-{}", std::process::id()));
+        let writable = stored::write(&trial, &"trial").map(|()| drop(fs::remove_file(&trial)));
+        let here = Options { cwd: Some(workspace.into()), ..Options::default() };
+        let defaults = here.with_defaults(&self.places, None);
+        let config = self.places.config().join(longrein_settings::FILE_NAME);
+        let has = if config.exists() { "" } else { " (none yet)" };
+        let mut findings = vec![
+            Finding::of("state", writable.map(|()| state.display().to_string())),
+            Finding::of("config", defaults.as_ref().map(|_| format!("{}{has}", config.display()))),
+            Finding::of("sandbox", self.check_sandbox().await.map(|()| "bubblewrap works".into())),
+        ];
+        let defaults = defaults.unwrap_or_default();
+        for provider in providers.iter() {
+            let named = defaults.provider.as_deref() == Some(provider.profile().id);
+            let bin = defaults.bin.as_deref().filter(|_| named);
+            findings.extend(self.examine_provider(provider.as_ref(), bin, workspace).await);
+        }
+        findings
+    }
+
+    async fn examine_provider(&self, provider: &dyn Provider, bin: Option<&Path>, workspace: &Path) -> Vec<Finding> {
+        let profile = provider.profile();
+        let finding = |status, detail: String| Finding::new(status, profile.id, detail);
+        let cli = match self.installation(provider, bin).await {
+            Ok(cli) => cli,
+            Err(problem) if problem.reason == Reason::BinaryMissing && bin.is_none() => {
+                return vec![finding(Health::Absent, problem.detail)];
+            }
+            Err(problem) => return vec![finding(Health::Problem, problem.detail)],
+        };
+        let version = cli.version.as_ref().map_or("no version", |version| version.as_str());
+        let mut findings = vec![finding(Health::Ok, format!("{version} at {}", cli.binary.display()))];
+        if !profile.versions.contains(&version) {
+            let detail = format!("the profile's evidence is from {}", profile.versions.join(", "));
+            findings.push(finding(Health::Notice, detail));
+        }
+        findings.push(match self.require_approval(profile, cli.version.as_ref()) {
+            Ok(()) => finding(Health::Ok, format!("{version} is approved")),
+            Err(problem) => finding(Health::Notice, problem.detail),
+        });
+
+        let mut request = smoke_request(provider, "any-model".parse().expect("a plain name"));
+        (request.workspace, request.bin, request.effort) = (workspace.into(), Some(cli.binary), None);
+        match self.preview(provider, request).await {
+            Ok(preview) => {
+                let servers = preview.plan.mcp_servers.join(", ");
+                findings.push(match servers.is_empty() {
+                    true => finding(Health::Ok, "no MCP server is known to load".into()),
+                    false => finding(Health::Notice, format!("MCP servers that will load: {servers}")),
+                });
+                findings.extend(preview.plan.notes.into_iter().map(|note| finding(Health::Notice, note)));
+            }
+            Err(problem) => findings.push(finding(Health::Problem, problem.detail)),
+        }
+        findings
+    }
+}

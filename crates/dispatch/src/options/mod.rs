@@ -1,0 +1,149 @@
+//! A run's options as people write them: as flags, under `[run]` in `longrein.toml`, or as a job
+//! of a batch. All three have the same names and meanings.
+
+mod defaults;
+mod request;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! options {
+    (
+        values { $($(#[$value_meta:meta])* $value:ident: $type:ty = $value_name:literal,)* }
+        lists { $($(#[$list_meta:meta])* $list:ident: $item:ty = $item_name:literal,)* }
+        switches { $($(#[$switch_meta:meta])* $switch:ident,)* }
+    ) => {
+        /// The options of one run. Each is optional, so that layers of them can be merged.
+        #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        #[non_exhaustive]
+        pub struct Options {
+            $(
+                $(#[$value_meta])*
+                #[cfg_attr(feature = "clap", arg(long, value_name = $value_name))]
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $value: Option<$type>,
+            )*
+            $(
+                $(#[$list_meta])*
+                #[cfg_attr(feature = "clap", arg(long, value_name = $item_name))]
+                #[serde(skip_serializing_if = "Vec::is_empty")]
+                pub $list: Vec<$item>,
+            )*
+            $(
+                $(#[$switch_meta])*
+                #[cfg_attr(feature = "clap", arg(
+                    long, value_name = "BOOL", num_args = 0..=1, require_equals = true,
+                    default_missing_value = "true", hide_possible_values = true
+                ))]
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $switch: Option<bool>,
+            )*
+        }
+
+        impl Options {
+            /// These options on top of `defaults`. A value replaces; a list adds.
+            pub fn over(self, mut defaults: Self) -> Self {
+                $(defaults.$list.extend(self.$list);)*
+                Self {
+                    $($value: self.$value.or(defaults.$value),)*
+                    $($list: defaults.$list,)*
+                    $($switch: self.$switch.or(defaults.$switch),)*
+                }
+            }
+        }
+    };
+}
+
+options! {
+    values {
+        /// The CLI to run: grok, warp, claude-code, codex, copilot or gemini
+        provider: String = "ID",
+        /// The model, by name
+        model: String = "MODEL",
+        /// The file that says what to do; `-` reads standard input
+        brief: PathBuf = "FILE",
+        /// The workspace (default: the current folder)
+        cwd: PathBuf = "DIR",
+        /// How hard the model thinks; `longrein profiles ID` lists the choices
+        effort: String = "E",
+        /// The vendor's binary (default: found on PATH)
+        bin: PathBuf = "PATH",
+        /// What the worker may change: read-only (default), workspace-write or external
+        sandbox: String = "MODE",
+        /// How long to wait for the first output (default: 60s)
+        start_timeout: String = "D",
+        /// How long the worker may be silent while no tool runs (default: 300s)
+        stall_timeout: String = "D",
+        /// How long the whole run may take (default: 30m)
+        timeout: String = "D",
+        /// How long each check may take (default: 10m)
+        check_timeout: String = "D",
+        /// End the run when it makes more tool calls than this
+        max_tool_calls: u64 = "N",
+        /// Require an answer that fits the JSON Schema in this file
+        schema: PathBuf = "FILE",
+        /// Run the real CLI against a scripted model: this script, or `built-in`
+        #[cfg_attr(feature = "clap", arg(num_args = 0..=1, default_missing_value = BUILT_IN_SCRIPT))]
+        rehearse: PathBuf = "SCRIPT",
+    }
+    lists {
+        /// Approve tool calls, as in 'Bash(git *)', 'Edit(src/**)' or 'Read'; repeatable
+        #[cfg_attr(feature = "clap", arg(allow_hyphen_values = true))]
+        allow: String = "RULE",
+        /// Stop tool calls, whatever approves them; repeatable
+        #[cfg_attr(feature = "clap", arg(allow_hyphen_values = true))]
+        deny: String = "RULE",
+        /// Pass this variable to the worker; repeatable
+        env: String = "NAME",
+        /// A command that must pass in the workspace after the worker; repeatable
+        check: String = "COMMAND",
+        /// Let the external sandbox read this path; repeatable
+        mount_ro: PathBuf = "PATH",
+        /// Let the external sandbox write this path; repeatable
+        mount_rw: PathBuf = "PATH",
+    }
+    switches {
+        /// Put every tool call before longrein's guard
+        guard,
+        /// Require a report of what was done, and check its files on disk
+        claims,
+        /// Keep the workspace read-only in the external sandbox
+        read_only_workspace,
+        /// The caller is the external boundary, as a CI container is
+        already_isolated,
+        /// In a rehearsal, load the CLI's configuration as an ordinary start would
+        installed_config,
+        /// Run a version that nobody has approved
+        allow_unqualified,
+        /// List failed and denied tools instead of failing the run
+        tolerate_tool_failures,
+        /// Accept an endpoint that reports no token counts
+        allow_missing_usage,
+    }
+}
+
+const BUILT_IN_SCRIPT: &str = "built-in";
+const STANDARD_INPUT: &str = "-";
+
+impl Options {
+    /// Takes relative paths from `folder`, as for options that a file in it holds.
+    pub fn relative_to(mut self, folder: &Path) -> Self {
+        let is_word = |path: &Path, word: &str| path.as_os_str() == word;
+        let brief = self.brief.as_mut().filter(|path| !is_word(path, STANDARD_INPUT));
+        let script = self.rehearse.as_mut().filter(|path| !is_word(path, BUILT_IN_SCRIPT));
+        // A bare name is looked up on PATH.
+        let bin = self.bin.as_mut().filter(|path| path.components().count() > 1);
+        let single = [brief, script, bin, self.cwd.as_mut(), self.schema.as_mut()];
+        for path in single.into_iter().flatten().chain(&mut self.mount_ro).chain(&mut self.mount_rw) {
+            *path = match (path.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => folder.join(&*path),
+            };
+        }
+        self
+    }
+}

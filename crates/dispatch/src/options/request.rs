@@ -1,0 +1,111 @@
+//! Turns options into a request: parses each value and reads the files that they name.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use longrein_core::{MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request};
+
+use super::{BUILT_IN_SCRIPT, Options, STANDARD_INPUT};
+
+impl Options {
+    /// The provider's id, or the refusal for its absence.
+    pub fn provider_id(&self) -> Result<&str, Problem> {
+        self.provider.as_deref().ok_or_else(|| missing("provider", "ID"))
+    }
+
+    /// The request that these options describe. With `guard` set, the running program is the guard.
+    ///
+    /// A rehearsal needs neither a model nor a brief.
+    pub fn request(&self, provider: &dyn Provider) -> Result<Request, Problem> {
+        let rehearsing = provider.profile().rehearsing.filter(|_| self.rehearse.is_some());
+        let model = self.model.as_deref().or(rehearsing.map(|how| how.model));
+        let model = model.ok_or_else(|| missing("model", "MODEL"))?.parse()?;
+        let brief = match &self.brief {
+            Some(path) => read_text(path, "brief")?.try_into()?,
+            None if self.rehearse.is_some() => "Follow the script.".parse()?,
+            None => return Err(missing("brief", "FILE")),
+        };
+        let mut request = Request::new(model, brief, self.cwd.as_deref().unwrap_or(".".as_ref()));
+        let on = |switch: Option<bool>| switch == Some(true);
+
+        request.effort.clone_from(&self.effort);
+        request.bin.clone_from(&self.bin);
+        request.sandbox = self.sandbox.as_deref().map_or(Ok(request.sandbox), str::parse)?;
+        request.external.read_only_workspace = on(self.read_only_workspace);
+        request.external.already_isolated = on(self.already_isolated);
+        request.external.mount_ro.clone_from(&self.mount_ro);
+        request.external.mount_rw.clone_from(&self.mount_rw);
+        request.allow = each(&self.allow)?;
+        request.deny = each(&self.deny)?;
+        request.env = each(&self.env)?;
+        request.checks.clone_from(&self.check);
+        request.limits.start_timeout = duration("--start-timeout", self.start_timeout.as_deref())?;
+        request.limits.stall_timeout = duration("--stall-timeout", self.stall_timeout.as_deref())?;
+        request.limits.timeout = duration("--timeout", self.timeout.as_deref())?;
+        request.limits.check_timeout = duration("--check-timeout", self.check_timeout.as_deref())?;
+        request.limits.max_tool_calls = self.max_tool_calls;
+        request.waivers.unqualified = on(self.allow_unqualified);
+        request.waivers.tool_failures = on(self.tolerate_tool_failures);
+        request.waivers.missing_usage = on(self.allow_missing_usage);
+        request.report = self.report()?;
+        if on(self.guard) {
+            request.guard = Some(std::env::current_exe().map_err(|cause| {
+                Problem::bad_request(format!("cannot find this program to use as the guard: {cause}"))
+            })?);
+        }
+        if let Some(script) = &self.rehearse {
+            let how = request.rehearse.insert(Rehearse::default());
+            how.installed_config = on(self.installed_config);
+            if script.as_os_str() != BUILT_IN_SCRIPT {
+                how.script = Some(read_text(script, "rehearse")?);
+            }
+        } else if on(self.installed_config) {
+            return Err(Problem::bad_request("--installed-config goes with --rehearse"));
+        }
+        Ok(request)
+    }
+
+    /// The form that `claims` and `schema` ask of the answer.
+    pub fn report(&self) -> Result<Report, Problem> {
+        match (&self.schema, self.claims == Some(true)) {
+            (Some(_), true) => Err(Problem::bad_request("an answer has one form; give --claims or --schema")),
+            (Some(path), false) => read_text(path, "schema").map(Report::Schema),
+            (None, true) => Ok(Report::Claims),
+            (None, false) => Ok(Report::Text),
+        }
+    }
+}
+
+fn missing(flag: &str, value: &str) -> Problem {
+    Problem::bad_request(format!("no {flag}; pass --{flag} {value} or set it under [run] in longrein.toml"))
+}
+
+fn each<T: FromStr<Err = Problem>>(texts: &[String]) -> Result<Vec<T>, Problem> {
+    texts.iter().map(|text| text.parse()).collect()
+}
+
+pub(super) fn duration(what: &str, text: Option<&str>) -> Result<Option<Duration>, Problem> {
+    text.map(humantime::parse_duration).transpose().map_err(|cause| {
+        let text = text.unwrap_or_default();
+        Problem::bad_request(format!("{what} {text:?}: {cause}; write one like 500ms, 90s or 5m"))
+    })
+}
+
+/// Stops at the largest brief, so that an endless input is refused at once.
+fn read_text(path: &Path, flag: &str) -> Result<String, Problem> {
+    let refuse = |why: &str| Problem::bad_request(format!("--{flag} {}: {why}", path.display()));
+    let mut bytes = Vec::new();
+    let mut read = |input: &mut dyn Read| input.take(MAX_BRIEF_BYTES as u64 + 1).read_to_end(&mut bytes);
+    match path.as_os_str() == STANDARD_INPUT {
+        true => read(&mut io::stdin()),
+        false => File::open(path).and_then(|mut file| read(&mut file)),
+    }
+    .map_err(|cause| refuse(&format!("{cause}; name a file that can be read")))?;
+    if bytes.len() > MAX_BRIEF_BYTES {
+        return Err(refuse("too large: the limit is 4 MiB; put the bulk in files that the worker can read"));
+    }
+    String::from_utf8(bytes).map_err(|_| refuse("not UTF-8 text; save it as UTF-8"))
+}

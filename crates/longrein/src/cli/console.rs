@@ -1,0 +1,42 @@
+//! Printing for people and for programs. A worker's text never reaches a terminal unescaped.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use longrein_core::printable;
+
+/// Prints text for people on standard output. A reader that has left, as `head` does, is no error.
+pub(crate) fn show(text: impl Display) -> io::Result<()> {
+    forgive_broken_pipe(writeln!(io::stdout(), "{}", printable(&text.to_string())))
+}
+
+/// Prints one line of JSON on standard output.
+pub(crate) fn show_json(value: &impl serde::Serialize) -> io::Result<()> {
+    forgive_broken_pipe(writeln!(io::stdout(), "{}", serde_json::to_string(value)?))
+}
+
+/// Says something on standard error, whose loss changes no outcome.
+pub(crate) fn tell(text: impl Display) {
+    let line = format!("longrein: {}\n", printable(&text.to_string()));
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Rows as aligned columns.
+pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A command line as a shell would take it.
+pub(crate) fn quoted(argv: &[String]) -> String {
+    shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| format!("{argv:?}"))
+}
+
+fn forgive_broken_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|cause| if cause.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) })
+}

@@ -1,0 +1,100 @@
+//! How a verdict leaves the program: standard output, a summary and the exit code.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use longrein_core::{Problem, Status, Verdict, one_line, printable};
+
+use crate::console::tell;
+
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct Format {
+    /// Print only the result, as JSON, also for a refusal
+    #[arg(long, conflicts_with = "events")]
+    pub(super) json: bool,
+    /// Print each event as a line of JSON, and then the result
+    #[arg(long)]
+    pub(super) events: bool,
+}
+
+impl Format {
+    /// Prints the verdict and returns its exit code. A success that cannot be delivered is none.
+    pub(super) fn deliver(self, verdict: &Verdict) -> ExitCode {
+        if !self.json {
+            remarks(verdict).into_iter().chain([headline(verdict)]).for_each(tell);
+        }
+        let unwritten = self.write(verdict).inspect_err(|cause| {
+            tell(format_args!("cannot write the result: {cause}; `longrein runs` has it"));
+        });
+        ExitCode::from(match verdict.status() {
+            Status::Succeeded if unwritten.is_ok() => 0,
+            Status::Succeeded | Status::Failed => 1,
+            Status::Refused => 2,
+        })
+    }
+
+    fn write(self, verdict: &Verdict) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        match verdict.answer() {
+            _ if self.json || self.events => writeln!(out, "{}", serde_json::to_string(verdict)?)?,
+            Some(answer) if out.is_terminal() => writeln!(out, "{}", printable(answer.trim_end()))?,
+            Some(answer) if answer.ends_with('\n') => write!(out, "{answer}")?,
+            Some(answer) => writeln!(out, "{answer}")?,
+            None => {}
+        }
+        out.flush()
+    }
+}
+
+/// The status with its cause, or with what the run used.
+pub(super) fn headline(verdict: &Verdict) -> String {
+    let mut facts = Vec::new();
+    facts.extend(verdict.rehearsed.then(|| "rehearsed against a script".to_owned()));
+    facts.extend(verdict.duration_ms.map(|ms| format!("{:.1} s", ms as f64 / 1000.0)));
+    facts.extend((verdict.tool_calls > 0).then(|| format!("tool calls: {}", verdict.tool_calls)));
+    facts.extend((verdict.usage.tokens() > 0).then(|| format!("{} tokens", verdict.usage.tokens())));
+    facts.extend(verdict.usage.cost_usd.map(|cost| format!("${cost:.4}")));
+    facts.extend(verdict.run_id.as_ref().map(|id| format!("run {id}")));
+    let facts = if facts.is_empty() { String::new() } else { format!(" [{}]", facts.join(", ")) };
+    match verdict.result() {
+        Ok(_) => format!("succeeded{facts}"),
+        Err(problem) if verdict.status() == Status::Refused => {
+            format!("refused ({}): {problem}", problem.reason)
+        }
+        Err(problem) => format!("failed ({}): {problem}{facts}", problem.reason),
+    }
+}
+
+/// What else the verdict has to say, a line each.
+pub(super) fn remarks(verdict: &Verdict) -> Vec<String> {
+    let mut lines: Vec<_> = verdict.notes.iter().map(|note| format!("note: {note}")).collect();
+    let mut list = |label: &str, items: &[String]| {
+        lines.extend((!items.is_empty()).then(|| format!("{label}: {}", one_line(&items.join(", "), 400))));
+    };
+    list("MCP servers", &verdict.mcp_servers);
+    list("unknown event types", &verdict.drift);
+    list("changed", verdict.changed_files.as_deref().unwrap_or_default());
+    for seen in verdict.guard.iter().flatten().filter(|seen| seen.decision != "allow") {
+        let rule = seen.rule.as_deref().unwrap_or("no rule");
+        lines.push(format!("guard: {} {} ({rule})", seen.decision, seen.tool));
+    }
+    let passed = verdict.checks.iter().filter(|check| check.passed);
+    lines.extend(passed.map(|check| format!("check passed: {}", check.command)));
+    lines.extend(verdict.tolerated.iter().map(|at| format!("tolerated ({}): {at}", at.reason)));
+    lines.extend(verdict.other_problems.iter().map(|at| format!("also ({}): {at}", at.reason)));
+    lines
+}
+
+/// A script that asked for JSON gets a refusal in JSON for a mistyped flag too.
+pub(crate) fn print_usage_error_as_result(error: &clap::Error) {
+    let args: Vec<_> = std::env::args_os().skip(1).collect();
+    let gives_a_verdict = args.first().is_some_and(|command| command == "run" || command == "judge");
+    if error.use_stderr() && gives_a_verdict && args.iter().any(|at| at == "--json" || at == "--events") {
+        let message = error.to_string();
+        let cause = message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        let named = args.iter().skip_while(|arg| *arg != "--provider").nth(1);
+        let provider = named.and_then(|id| id.to_str()).unwrap_or_default();
+        let verdict = Verdict::refused(provider, Problem::bad_request(one_line(cause, 1000)));
+        Format { json: true, events: false }.deliver(&verdict);
+    }
+}

@@ -1,0 +1,111 @@
+//! `longrein run`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use longrein_core::{Problem, Provider, Reason, Request, Staged, Verdict};
+use longrein_dispatch::{Dispatcher, Options, Preview};
+
+use super::progress::Progress;
+use super::result::Format;
+use crate::console::{quoted, show, show_json, table};
+use crate::runtime::{Signals, block_on};
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    options: Options,
+    /// Take defaults and guard rules from this file instead of your longrein.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the launch plan and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Run {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let (dispatcher, provider, request) = match self.resolve() {
+            Ok(resolved) => resolved,
+            Err(problem) => {
+                let named = self.options.provider.as_deref().unwrap_or_default();
+                return Ok(self.format.deliver(&Verdict::refused(named, problem)));
+            }
+        };
+        let id = provider.profile().id;
+        if self.dry_run {
+            match block_on(dispatcher.preview(&*provider, request))? {
+                Ok(preview) if self.format.json || self.format.events => show_json(&preview)?,
+                Ok(preview) => show(describe(&preview))?,
+                Err(problem) => return Ok(self.format.deliver(&Verdict::refused(id, problem))),
+            }
+            return Ok(ExitCode::SUCCESS);
+        }
+
+        let mut progress = Progress::new(self.format, id);
+        let mut signalled = None;
+        let mut verdict = block_on(async {
+            let (mut signals, lost) = (Signals::listen()?, progress.lost());
+            let interrupt = async {
+                tokio::select! {
+                    code = signals.next() => signalled = Some(code),
+                    () = lost => {}
+                }
+            };
+            let observe = |event: &_| progress.observe(event);
+            anyhow::Ok(dispatcher.run_with(&*provider, request, observe, interrupt).await)
+        })??;
+        if let Err(cause) = progress.finish() {
+            let detail = format!("the events could not be written: {cause}");
+            verdict.fail(Problem::new(Reason::RecordFailed, detail));
+        }
+        let code = self.format.deliver(&verdict);
+        Ok(signalled.map_or(code, ExitCode::from))
+    }
+
+    fn resolve(&self) -> Result<(Dispatcher, Arc<dyn Provider>, Request), Problem> {
+        let mut dispatcher = Dispatcher::from_env()?;
+        let options = self.options.clone().with_defaults(dispatcher.places(), self.config.as_deref())?;
+        if let Some(config) = &self.config {
+            dispatcher = dispatcher.with_guard_config(config.clone());
+        }
+        let provider = Arc::clone(longrein::providers().get(options.provider_id()?)?);
+        let request = options.request(&*provider)?;
+        if request.guard.is_some() && !cfg!(feature = "guard") {
+            return Err(Problem::unsupported("this build has no guard; build with the feature `guard`"));
+        }
+        Ok((dispatcher, provider, request))
+    }
+}
+
+fn describe(preview: &Preview) -> String {
+    let plan = &preview.plan;
+    let version = preview.provider_version.as_ref().map_or("unknown", |version| version.as_str());
+    let approved = if preview.qualified { "approved" } else { "not approved" };
+    let mut rows = vec![
+        ("command", quoted(&preview.argv)),
+        ("version", format!("{version} ({approved})")),
+        ("workspace", plan.cwd.display().to_string()),
+        ("input", plan.stdin.as_ref().map_or("none".into(), |text| format!("{} bytes", text.len()))),
+    ];
+    let passed = preview.variables.iter().filter(|name| !plan.env.contains_key(*name));
+    rows.push(("passes", passed.cloned().collect::<Vec<_>>().join(" ")));
+    rows.extend(plan.env.iter().map(|(name, value)| ("sets", format!("{name}={value}"))));
+    rows.extend(plan.files.iter().map(|file| {
+        let what = match file {
+            Staged::File { contents, .. } => format!("{} bytes", contents.len()),
+            Staged::Link { target, .. } => format!("link to {}", target.display()),
+            Staged::Copy { from, .. } => format!("copy of {}", from.display()),
+            Staged::Mirror { of, .. } => format!("links into {}", of.display()),
+            _ => "folder".into(),
+        };
+        ("stages", format!("{} ({what})", file.path().display()))
+    }));
+    rows.extend(plan.witnesses.iter().map(|path| ("witness", path.display().to_string())));
+    rows.extend(plan.mcp_servers.iter().map(|name| ("MCP server", name.clone())));
+    rows.extend(plan.notes.iter().map(|note| ("note", note.clone())));
+    table(&rows.into_iter().map(|(label, text)| [label.into(), text]).collect::<Vec<_>>())
+}

@@ -1,0 +1,156 @@
+//! `longrein runs`.
+
+use std::io;
+use std::process::ExitCode;
+
+use longrein_core::{Event, Problem, Source, one_line};
+use longrein_dispatch::{Dispatcher, Record};
+use serde_json::json;
+
+use super::progress::describe;
+use super::result::{headline, remarks};
+use crate::console::{quoted, show, show_json, table, tell};
+
+#[derive(clap::Args)]
+pub(crate) struct Runs {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// List only this many of the newest runs; 0 lists all
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    limit: usize,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show one run: its request, what the worker said and did, and the verdict
+    Show {
+        /// A run's id, or `last`
+        id: String,
+        /// Print only the worker's standard output, as recorded
+        #[arg(long, conflicts_with = "json")]
+        raw: bool,
+    },
+}
+
+impl Runs {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let dispatcher = Dispatcher::from_env()?;
+        match &self.action {
+            None => self.list(&dispatcher)?,
+            Some(Action::Show { id, raw }) => {
+                let record = find_record(&dispatcher, id)?;
+                if *raw {
+                    io::copy(&mut record.output(Source::Stdout)?, &mut io::stdout())?;
+                } else if self.json {
+                    let mut entry = entry(&record);
+                    (entry["request"], entry["argv"]) = (json!(record.request()), json!(record.argv()));
+                    show_json(&entry)?;
+                } else {
+                    show_record(&record)?;
+                }
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn list(&self, dispatcher: &Dispatcher) -> anyhow::Result<()> {
+        let ids = dispatcher.run_ids()?;
+        let older = if self.limit == 0 { 0 } else { ids.len().saturating_sub(self.limit) };
+        // One damaged record must not hide the others.
+        let records = ids[older..].iter().filter_map(|id| dispatcher.record(id).map_err(tell).ok());
+        if self.json {
+            return Ok(show_json(&records.map(|record| entry(&record)).collect::<Vec<_>>())?);
+        }
+        let mut rows = vec![["RUN", "PROVIDER", "STATUS", "REASON", "BRIEF"].map(String::from)];
+        rows.extend(records.map(|record| {
+            let reason = record.verdict().and_then(|verdict| verdict.reason());
+            let rehearsed = if record.request().rehearse.is_some() { " (rehearsed)" } else { "" };
+            [
+                record.id().to_string(),
+                format!("{}{rehearsed}", record.provider()),
+                status(&record),
+                reason.map_or("-", |reason| reason.name()).into(),
+                one_line(record.request().brief.as_str(), 50),
+            ]
+        }));
+        if older > 0 {
+            tell(format_args!("{older} older runs are left out; --limit 0 lists all"));
+        }
+        Ok(show(if ids.is_empty() { "No runs are recorded.".into() } else { table(&rows) })?)
+    }
+}
+
+pub(super) fn find_record(dispatcher: &Dispatcher, id: &str) -> Result<Record, Problem> {
+    let id = match id {
+        "last" => dispatcher.run_ids()?.pop().ok_or(Problem::bad_request("no runs are recorded"))?,
+        id => id.parse()?,
+    };
+    dispatcher.record(&id)
+}
+
+fn status(record: &Record) -> String {
+    match record.verdict() {
+        Some(verdict) => verdict.status().to_string(),
+        None if record.is_running() => "running".into(),
+        None => "abandoned".into(),
+    }
+}
+
+fn entry(record: &Record) -> serde_json::Value {
+    json!({
+        "version": 1,
+        "run_id": record.id(),
+        "provider": record.provider(),
+        "started_at": record.started_at(),
+        "status": status(record),
+        "folder": record.folder().display().to_string(),
+        "result": record.verdict(),
+    })
+}
+
+fn show_record(record: &Record) -> anyhow::Result<()> {
+    let request = record.request();
+    let rows = [
+        ("run", record.id().to_string()),
+        ("started", record.started_at().into()),
+        ("provider", format!("{}, model {}", record.provider(), request.model)),
+        ("workspace", format!("{} ({})", request.workspace.display(), request.sandbox)),
+        ("brief", one_line(request.brief.as_str(), 300)),
+        ("command", quoted(record.argv())),
+        ("files", record.folder().display().to_string()),
+    ];
+    show(table(&rows.map(|(label, text)| [label.into(), text])) + "\n")?;
+
+    if let Ok(provider) = longrein::providers().get(record.provider()) {
+        let (mut said, mut shown) = (String::new(), Ok(()));
+        let mut print = |said: &mut String, line: Option<String>| {
+            let text = std::mem::take(said);
+            let lines = text.trim().lines().map(|line| format!("> {line}")).chain(line);
+            lines.for_each(|line| shown = std::mem::replace(&mut shown, Ok(())).and(show(line)));
+        };
+        record.judge_again(provider.as_ref(), &mut |event| match event {
+            Event::Text { text } => said.push_str(text),
+            Event::Response => print(&mut said, None),
+            event => describe(event).into_iter().for_each(|line| print(&mut said, Some(line))),
+        })?;
+        print(&mut said, None);
+        shown?;
+    }
+    let mut stderr = Vec::new();
+    io::copy(&mut io::Read::take(record.output(Source::Stderr)?, 8 << 10), &mut stderr)?;
+    for line in String::from_utf8_lossy(&stderr).lines() {
+        show(format_args!("stderr: {line}"))?;
+    }
+    let Some(verdict) = record.verdict() else {
+        return Ok(show(format_args!("\n{}: the run has no verdict", status(record)))?);
+    };
+    let mut lines = remarks(verdict);
+    if !verdict.open_risks.is_empty() {
+        lines.push(format!("open risks: {}", verdict.open_risks.join(", ")));
+    }
+    lines.push(headline(verdict));
+    Ok(show(format_args!("\n{}", lines.join("\n")))?)
+}
