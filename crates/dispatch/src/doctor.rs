@@ -80,7 +80,12 @@ impl Dispatcher {
         findings
     }
 
-    async fn examine_provider(&self, provider: &dyn Provider, bin: Option<&Path>, workspace: &Path) -> Vec<Finding> {
+    async fn examine_provider(
+        &self,
+        provider: &dyn Provider,
+        bin: Option<&Path>,
+        workspace: &Path,
+    ) -> Vec<Finding> {
         let profile = provider.profile();
         let finding = |status, detail: String| Finding::new(status, profile.id, detail);
         let cli = match self.installation(provider, bin).await {
@@ -91,7 +96,8 @@ impl Dispatcher {
             Err(problem) => return vec![finding(Health::Problem, problem.detail)],
         };
         let version = cli.version.as_ref().map_or("no version", |version| version.as_str());
-        let mut findings = vec![finding(Health::Ok, format!("{version} at {}", cli.binary.display()))];
+        let mut findings =
+            vec![finding(Health::Ok, format!("{version} at {}", cli.binary.display()))];
         if !profile.versions.contains(&version) {
             let detail = format!("the profile's evidence is from {}", profile.versions.join(", "));
             findings.push(finding(Health::Notice, detail));
@@ -102,15 +108,20 @@ impl Dispatcher {
         });
 
         let mut request = smoke_request(provider, "any-model".parse().expect("a plain name"));
-        (request.workspace, request.bin, request.effort) = (workspace.into(), Some(cli.binary), None);
+        (request.workspace, request.bin, request.effort) =
+            (workspace.into(), Some(cli.binary), None);
         match self.preview(provider, request).await {
             Ok(preview) => {
                 let servers = preview.plan.mcp_servers.join(", ");
                 findings.push(match servers.is_empty() {
                     true => finding(Health::Ok, "no MCP server is known to load".into()),
-                    false => finding(Health::Notice, format!("MCP servers that will load: {servers}")),
+                    false => {
+                        finding(Health::Notice, format!("MCP servers that will load: {servers}"))
+                    }
                 });
-                findings.extend(preview.plan.notes.into_iter().map(|note| finding(Health::Notice, note)));
+                findings.extend(
+                    preview.plan.notes.into_iter().map(|note| finding(Health::Notice, note)),
+                );
             }
             Err(problem) => findings.push(finding(Health::Problem, problem.detail)),
         }

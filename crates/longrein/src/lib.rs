@@ -29,10 +29,10 @@ pub use longrein_core as core;
 pub use longrein_core::{Problem, Provider, Reason, Registry, Request, Sandbox, Status, Verdict};
 pub use longrein_dispatch as dispatch;
 pub use longrein_dispatch::{Dispatcher, run};
-#[cfg(feature = "guard")]
-pub use {longrein_guard as guard, longrein_hooks as hooks, longrein_policy as policy};
 #[cfg(feature = "memory")]
 pub use longrein_memory as memory;
+#[cfg(feature = "guard")]
+pub use {longrein_guard as guard, longrein_hooks as hooks, longrein_policy as policy};
 
 /// Every provider of this build. Register your own on top.
 pub fn providers() -> Registry {

@@ -34,7 +34,8 @@ impl Options {
         };
         let real = |file: &ConfigFile| file.path().canonicalize().ok();
         if let Some(file) = repositorys.filter(|file| real(file) != users.as_ref().and_then(real)) {
-            defaults = tighten(defaults, file.section("run")?).map_err(|problem| file.error(problem))?;
+            defaults =
+                tighten(defaults, file.section("run")?).map_err(|problem| file.error(problem))?;
         }
         Ok(self.over(defaults))
     }
@@ -75,7 +76,8 @@ fn tighten(mut users: Options, mut repositorys: Options) -> Result<Options, Stri
     shorten(&mut ours.check_timeout, &mut theirs.check_timeout, contract.check)?;
 
     let left = serde_json::to_value(repositorys).unwrap_or_default();
-    let keys: Vec<_> = left.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+    let keys: Vec<_> =
+        left.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
     if keys.is_empty() {
         return Ok(users);
     }
@@ -86,8 +88,13 @@ fn tighten(mut users: Options, mut repositorys: Options) -> Result<Options, Stri
     ))
 }
 
-fn shorten(own: &mut Option<String>, asked: &mut Option<String>, default: Duration) -> Result<(), String> {
-    let read = |text: &Option<String>| duration("a timeout", text.as_deref()).map_err(|at| at.detail);
+fn shorten(
+    own: &mut Option<String>,
+    asked: &mut Option<String>,
+    default: Duration,
+) -> Result<(), String> {
+    let read =
+        |text: &Option<String>| duration("a timeout", text.as_deref()).map_err(|at| at.detail);
     match (read(own)?, read(asked)?) {
         (limit, Some(wish)) if wish <= limit.unwrap_or(default) => *own = asked.take(),
         // The user is stricter still.

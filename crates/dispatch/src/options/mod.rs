@@ -138,7 +138,8 @@ impl Options {
         // A bare name is looked up on PATH.
         let bin = self.bin.as_mut().filter(|path| path.components().count() > 1);
         let single = [brief, script, bin, self.cwd.as_mut(), self.schema.as_mut()];
-        for path in single.into_iter().flatten().chain(&mut self.mount_ro).chain(&mut self.mount_rw) {
+        for path in single.into_iter().flatten().chain(&mut self.mount_ro).chain(&mut self.mount_rw)
+        {
             *path = match (path.strip_prefix("~"), std::env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => folder.join(&*path),

@@ -53,7 +53,9 @@ impl Options {
         request.report = self.report()?;
         if on(self.guard) {
             request.guard = Some(std::env::current_exe().map_err(|cause| {
-                Problem::bad_request(format!("cannot find this program to use as the guard: {cause}"))
+                Problem::bad_request(format!(
+                    "cannot find this program to use as the guard: {cause}"
+                ))
             })?);
         }
         if let Some(script) = &self.rehearse {
@@ -71,7 +73,9 @@ impl Options {
     /// The form that `claims` and `schema` ask of the answer.
     pub fn report(&self) -> Result<Report, Problem> {
         match (&self.schema, self.claims == Some(true)) {
-            (Some(_), true) => Err(Problem::bad_request("an answer has one form; give --claims or --schema")),
+            (Some(_), true) => {
+                Err(Problem::bad_request("an answer has one form; give --claims or --schema"))
+            }
             (Some(path), false) => read_text(path, "schema").map(Report::Schema),
             (None, true) => Ok(Report::Claims),
             (None, false) => Ok(Report::Text),
@@ -80,7 +84,9 @@ impl Options {
 }
 
 fn missing(flag: &str, value: &str) -> Problem {
-    Problem::bad_request(format!("no {flag}; pass --{flag} {value} or set it under [run] in longrein.toml"))
+    Problem::bad_request(format!(
+        "no {flag}; pass --{flag} {value} or set it under [run] in longrein.toml"
+    ))
 }
 
 fn each<T: FromStr<Err = Problem>>(texts: &[String]) -> Result<Vec<T>, Problem> {
@@ -98,14 +104,17 @@ pub(super) fn duration(what: &str, text: Option<&str>) -> Result<Option<Duration
 fn read_text(path: &Path, flag: &str) -> Result<String, Problem> {
     let refuse = |why: &str| Problem::bad_request(format!("--{flag} {}: {why}", path.display()));
     let mut bytes = Vec::new();
-    let mut read = |input: &mut dyn Read| input.take(MAX_BRIEF_BYTES as u64 + 1).read_to_end(&mut bytes);
+    let mut read =
+        |input: &mut dyn Read| input.take(MAX_BRIEF_BYTES as u64 + 1).read_to_end(&mut bytes);
     match path.as_os_str() == STANDARD_INPUT {
         true => read(&mut io::stdin()),
         false => File::open(path).and_then(|mut file| read(&mut file)),
     }
     .map_err(|cause| refuse(&format!("{cause}; name a file that can be read")))?;
     if bytes.len() > MAX_BRIEF_BYTES {
-        return Err(refuse("too large: the limit is 4 MiB; put the bulk in files that the worker can read"));
+        return Err(refuse(
+            "too large: the limit is 4 MiB; put the bulk in files that the worker can read",
+        ));
     }
     String::from_utf8(bytes).map_err(|_| refuse("not UTF-8 text; save it as UTF-8"))
 }

@@ -94,7 +94,8 @@ impl Captured {
         let stdout = open(self.stdout.as_deref().unwrap_or("-".as_ref()))?;
         let mut recorded = Recorded::new(stdout, Exit::Code(self.exit_code.unwrap_or(1)));
         let stderr = self.stderr.iter().map(|path| (Source::Stderr, path));
-        for (source, path) in stderr.chain(self.witness.iter().map(|path| (Source::Witness, path))) {
+        for (source, path) in stderr.chain(self.witness.iter().map(|path| (Source::Witness, path)))
+        {
             recorded.output.push((source, open(path)?));
         }
         let mut form = Options::default();
@@ -105,7 +106,8 @@ impl Captured {
         let profile = provider.profile();
         let terms = &mut recorded.terms;
         terms.format.clone_from(&self.format);
-        terms.structured = profile.structured_output && matches!(recorded.report, Report::Schema(_));
+        terms.structured =
+            profile.structured_output && matches!(recorded.report, Report::Schema(_));
         terms.waivers.tool_failures = self.tolerate_tool_failures;
         terms.waivers.missing_usage = self.allow_missing_usage;
         if profile.needs_approval {
@@ -125,7 +127,8 @@ fn open(path: &Path) -> Result<Box<dyn Read>, Problem> {
     if path.as_os_str() == "-" {
         return Ok(Box::new(io::stdin().lock()));
     }
-    let file = File::open(path)
-        .map_err(|cause| Problem::bad_request(format!("cannot read {}: {cause}", path.display())))?;
+    let file = File::open(path).map_err(|cause| {
+        Problem::bad_request(format!("cannot read {}: {cause}", path.display()))
+    })?;
     Ok(Box::new(file))
 }

@@ -32,16 +32,23 @@ impl Profiles {
         let (dispatcher, providers) = (Dispatcher::from_env()?, longrein::providers());
         if let Some(id) = &self.id {
             let standing = block_on(standing(&dispatcher, providers.get(id)?.as_ref()))?;
-            if self.json { show_json(&standing)? } else { show(describe(&standing))? }
+            if self.json {
+                show_json(&standing)?
+            } else {
+                show(describe(&standing))?
+            }
             return Ok(ExitCode::SUCCESS);
         }
-        let all = providers.iter().map(|provider| block_on(standing(&dispatcher, provider.as_ref())));
+        let all =
+            providers.iter().map(|provider| block_on(standing(&dispatcher, provider.as_ref())));
         let all = all.collect::<Result<Vec<_>, _>>()?;
         if self.json {
             show_json(&all)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let mut rows = vec![["ID", "CLI", "EVIDENCE FROM", "BEST GRADE", "OPEN RISKS", "STATUS"].map(String::from)];
+        let mut rows = vec![
+            ["ID", "CLI", "EVIDENCE FROM", "BEST GRADE", "OPEN RISKS", "STATUS"].map(String::from),
+        ];
         rows.extend(all.iter().map(|standing| {
             let profile = standing.profile;
             let best = profile.claims.iter().map(|claim| claim.grade).max();
@@ -97,7 +104,8 @@ fn describe(standing: &Standing) -> String {
         ("may pass", profile.flags.join(" ")),
         ("never passes", profile.forbidden.join(" ")),
     ];
-    let facts = facts.map(|(label, text)| [label.into(), if text.is_empty() { "none".into() } else { text }]);
+    let facts = facts
+        .map(|(label, text)| [label.into(), if text.is_empty() { "none".into() } else { text }]);
     let claims = profile.claims.iter().map(|claim| {
         [format!("  {}", claim.grade), format!("{} ({}, {})", claim.text, claim.source, claim.date)]
     });

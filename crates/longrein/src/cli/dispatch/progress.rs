@@ -32,12 +32,21 @@ impl Progress {
     pub(super) fn new(format: Format, provider: &str) -> Self {
         let live = (!format.events && io::stderr().is_terminal()).then(|| {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed}  {wide_msg}");
-            let bar = ProgressBar::new_spinner().with_prefix(provider.to_owned()).with_message("starting");
+            let bar = ProgressBar::new_spinner()
+                .with_prefix(provider.to_owned())
+                .with_message("starting");
             bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             bar.enable_steady_tick(Duration::from_millis(120));
             bar
         });
-        Self { format, live, writer: None, backlog: Arc::default(), lost: Arc::default(), overflowed: false }
+        Self {
+            format,
+            live,
+            writer: None,
+            backlog: Arc::default(),
+            lost: Arc::default(),
+            overflowed: false,
+        }
     }
 
     /// Completes when nobody takes the events any more.
@@ -74,7 +83,9 @@ impl Progress {
             for line in lines {
                 backlog.fetch_sub(line.len(), Relaxed);
                 match &live {
-                    _ if events => writeln!(io::stdout(), "{line}").inspect_err(|_| lost.notify_one())?,
+                    _ if events => {
+                        writeln!(io::stdout(), "{line}").inspect_err(|_| lost.notify_one())?
+                    }
                     Some(bar) => bar.set_message(line),
                     None => tell(line),
                 }

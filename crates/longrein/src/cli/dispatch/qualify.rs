@@ -80,9 +80,14 @@ impl Qualify {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn request(&self, dispatcher: &Dispatcher, provider: &dyn Provider) -> Result<longrein::Request, Problem> {
+    fn request(
+        &self,
+        dispatcher: &Dispatcher,
+        provider: &dyn Provider,
+    ) -> Result<longrein::Request, Problem> {
         let profile = provider.profile();
-        let defaults = Options::default().with_defaults(dispatcher.places(), self.config.as_deref())?;
+        let defaults =
+            Options::default().with_defaults(dispatcher.places(), self.config.as_deref())?;
         let for_this = defaults.provider.as_deref().is_none_or(|id| id == profile.id);
         let defaults = if for_this { defaults } else { Options::default() };
         let scripted = profile.rehearsing.filter(|_| self.rehearse).map(|how| how.model);
@@ -91,10 +96,16 @@ impl Qualify {
 
         let mut request = smoke_request(provider, model.parse()?);
         request.bin = self.bin.clone().or(defaults.bin);
-        request.env = defaults.env.iter().chain(&self.env).map(|name| name.parse()).collect::<Result<_, _>>()?;
+        request.env = defaults
+            .env
+            .iter()
+            .chain(&self.env)
+            .map(|name| name.parse())
+            .collect::<Result<_, _>>()?;
         request.waivers.missing_usage = self.allow_missing_usage;
         request.rehearse = self.rehearse.then(Rehearse::default);
-        request.external.already_isolated = self.already_isolated && request.sandbox == Sandbox::External;
+        request.external.already_isolated =
+            self.already_isolated && request.sandbox == Sandbox::External;
         Ok(request)
     }
 }
@@ -114,7 +125,12 @@ impl Approve {
     }
 }
 
-fn approve(dispatcher: &Dispatcher, provider: &dyn Provider, evidence: &Evidence, reviewer: &str) -> anyhow::Result<()> {
+fn approve(
+    dispatcher: &Dispatcher,
+    provider: &dyn Provider,
+    evidence: &Evidence,
+    reviewer: &str,
+) -> anyhow::Result<()> {
     let approval = dispatcher.approve(provider, evidence, reviewer)?;
     let (id, version) = (&approval.provider, &approval.provider_version);
     let path = dispatcher.approval_path(id, version);
@@ -129,7 +145,8 @@ fn ask_for_reviewer(evidence: &Evidence) -> io::Result<Option<String>> {
         write!(io::stdout(), "{question} ").and_then(|()| io::stdout().flush())?;
         io::stdin().lines().next().unwrap_or(Ok(String::new())).map(|line| line.trim().to_owned())
     };
-    let answer = ask(&format!("\nApprove {} {}? [y/N]", evidence.provider, evidence.provider_version))?;
+    let answer =
+        ask(&format!("\nApprove {} {}? [y/N]", evidence.provider, evidence.provider_version))?;
     match ["y", "yes"].contains(&answer.to_lowercase().as_str()) {
         true => ask("Your name:").map(Some),
         false => Ok(None),
@@ -147,7 +164,11 @@ fn describe(dispatcher: &Dispatcher, evidence: &Evidence) -> String {
     ];
     let events = evidence.events.iter().filter_map(|event| serde_json::to_string(event).ok());
     let checks = evidence.checks.iter().map(|check| {
-        [if check.passed { "pass" } else { "FAIL" }.into(), check.name.clone(), check.detail.clone()]
+        [
+            if check.passed { "pass" } else { "FAIL" }.into(),
+            check.name.clone(),
+            check.detail.clone(),
+        ]
     });
     let sections = [
         ("Standard output", evidence.stdout.clone()),

@@ -52,7 +52,8 @@ pub(super) fn headline(verdict: &Verdict) -> String {
     facts.extend(verdict.rehearsed.then(|| "rehearsed against a script".to_owned()));
     facts.extend(verdict.duration_ms.map(|ms| format!("{:.1} s", ms as f64 / 1000.0)));
     facts.extend((verdict.tool_calls > 0).then(|| format!("tool calls: {}", verdict.tool_calls)));
-    facts.extend((verdict.usage.tokens() > 0).then(|| format!("{} tokens", verdict.usage.tokens())));
+    facts
+        .extend((verdict.usage.tokens() > 0).then(|| format!("{} tokens", verdict.usage.tokens())));
     facts.extend(verdict.usage.cost_usd.map(|cost| format!("${cost:.4}")));
     facts.extend(verdict.run_id.as_ref().map(|id| format!("run {id}")));
     let facts = if facts.is_empty() { String::new() } else { format!(" [{}]", facts.join(", ")) };
@@ -69,7 +70,9 @@ pub(super) fn headline(verdict: &Verdict) -> String {
 pub(super) fn remarks(verdict: &Verdict) -> Vec<String> {
     let mut lines: Vec<_> = verdict.notes.iter().map(|note| format!("note: {note}")).collect();
     let mut list = |label: &str, items: &[String]| {
-        lines.extend((!items.is_empty()).then(|| format!("{label}: {}", one_line(&items.join(", "), 400))));
+        lines.extend(
+            (!items.is_empty()).then(|| format!("{label}: {}", one_line(&items.join(", "), 400))),
+        );
     };
     list("MCP servers", &verdict.mcp_servers);
     list("unknown event types", &verdict.drift);
@@ -88,8 +91,12 @@ pub(super) fn remarks(verdict: &Verdict) -> Vec<String> {
 /// A script that asked for JSON gets a refusal in JSON for a mistyped flag too.
 pub(crate) fn print_usage_error_as_result(error: &clap::Error) {
     let args: Vec<_> = std::env::args_os().skip(1).collect();
-    let gives_a_verdict = args.first().is_some_and(|command| command == "run" || command == "judge");
-    if error.use_stderr() && gives_a_verdict && args.iter().any(|at| at == "--json" || at == "--events") {
+    let gives_a_verdict =
+        args.first().is_some_and(|command| command == "run" || command == "judge");
+    if error.use_stderr()
+        && gives_a_verdict
+        && args.iter().any(|at| at == "--json" || at == "--events")
+    {
         let message = error.to_string();
         let cause = message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         let named = args.iter().skip_while(|arg| *arg != "--provider").nth(1);

@@ -68,14 +68,17 @@ impl Run {
 
     fn resolve(&self) -> Result<(Dispatcher, Arc<dyn Provider>, Request), Problem> {
         let mut dispatcher = Dispatcher::from_env()?;
-        let options = self.options.clone().with_defaults(dispatcher.places(), self.config.as_deref())?;
+        let options =
+            self.options.clone().with_defaults(dispatcher.places(), self.config.as_deref())?;
         if let Some(config) = &self.config {
             dispatcher = dispatcher.with_guard_config(config.clone());
         }
         let provider = Arc::clone(longrein::providers().get(options.provider_id()?)?);
         let request = options.request(&*provider)?;
         if request.guard.is_some() && !cfg!(feature = "guard") {
-            return Err(Problem::unsupported("this build has no guard; build with the feature `guard`"));
+            return Err(Problem::unsupported(
+                "this build has no guard; build with the feature `guard`",
+            ));
         }
         Ok((dispatcher, provider, request))
     }
@@ -89,7 +92,10 @@ fn describe(preview: &Preview) -> String {
         ("command", quoted(&preview.argv)),
         ("version", format!("{version} ({approved})")),
         ("workspace", plan.cwd.display().to_string()),
-        ("input", plan.stdin.as_ref().map_or("none".into(), |text| format!("{} bytes", text.len()))),
+        (
+            "input",
+            plan.stdin.as_ref().map_or("none".into(), |text| format!("{} bytes", text.len())),
+        ),
     ];
     let passed = preview.variables.iter().filter(|name| !plan.env.contains_key(*name));
     rows.push(("passes", passed.cloned().collect::<Vec<_>>().join(" ")));

@@ -46,7 +46,8 @@ impl Runs {
                     io::copy(&mut record.output(Source::Stdout)?, &mut io::stdout())?;
                 } else if self.json {
                     let mut entry = entry(&record);
-                    (entry["request"], entry["argv"]) = (json!(record.request()), json!(record.argv()));
+                    (entry["request"], entry["argv"]) =
+                        (json!(record.request()), json!(record.argv()));
                     show_json(&entry)?;
                 } else {
                     show_record(&record)?;
@@ -85,7 +86,9 @@ impl Runs {
 
 pub(super) fn find_record(dispatcher: &Dispatcher, id: &str) -> Result<Record, Problem> {
     let id = match id {
-        "last" => dispatcher.run_ids()?.pop().ok_or(Problem::bad_request("no runs are recorded"))?,
+        "last" => {
+            dispatcher.run_ids()?.pop().ok_or(Problem::bad_request("no runs are recorded"))?
+        }
         id => id.parse()?,
     };
     dispatcher.record(&id)
