@@ -6,7 +6,7 @@ use std::path::Path;
 use longrein_core::{Exit, Provider, Usage, Version};
 
 use crate::case::{Case, Label, Origin, Output, StatedTerms};
-use crate::scrub::Scrubber;
+use crate::scrub::{LEFT_OUT, STRING_LIMITS, Scrubber};
 use crate::stored::{self, FileError};
 use crate::{Faults, Played};
 
@@ -63,17 +63,20 @@ fn case_of(
         return Err("the scenario says so");
     }
     let raw = played.output.as_ref().ok_or("no worker ran")?;
-    let mut scrubber = Scrubber::new(played);
-    let [stdout, stderr, witness] =
-        [&raw.stdout, &raw.stderr, &raw.witness].map(|bytes| scrubber.scrub(bytes).into_bytes());
-    if stdout.len() + stderr.len() + witness.len() > MAX_CASE_BYTES {
+    let before = raw.judge(provider).map_err(|_| "it cannot be judged")?;
+    let scrubbed = STRING_LIMITS.into_iter().find_map(|(in_streams, in_witness)| {
+        let mut scrubber = Scrubber::new(played);
+        let [stdout, stderr, witness] =
+            [(&raw.stdout, in_streams), (&raw.stderr, in_streams), (&raw.witness, in_witness)]
+                .map(|(bytes, limit)| scrubber.scrub(bytes, limit).into_bytes());
+        let output = Output { stdout, stderr, witness, ..raw.clone() };
+        let verdict = output.judge(provider).ok()?;
+        let whole = verdict.answer().is_none_or(|answer| !answer.contains(LEFT_OUT));
+        (whole && verdict.reason() == before.reason()).then_some((output, verdict))
+    });
+    let (output, verdict) = scrubbed.ok_or("scrubbing changes its verdict")?;
+    if output.stdout.len() + output.stderr.len() + output.witness.len() > MAX_CASE_BYTES {
         return Err("its output is too large");
-    }
-    let output = Output { stdout, stderr, witness, ..raw.clone() };
-    let judge = |output: &Output| output.judge(provider).map_err(|_| "it cannot be judged");
-    let (before, verdict) = (judge(raw)?, judge(&output)?);
-    if verdict.reason() != before.reason() {
-        return Err("scrubbing changes its verdict");
     }
     if verdict.status() != played.verdict.status() {
         return Err("its verdict does not come from its output");

@@ -27,8 +27,11 @@ static UUID: LazyLock<Regex> =
 
 static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| regex(r#""(?:[^"\\\n]|\\.)*""#));
 
-/// In a scenario, only a vendor's prompts and help run longer.
-const MAX_STRING_BYTES: usize = 600;
+/// In a scenario, long strings are a vendor's prompts and help. These are the longest to keep in
+/// the two streams and in the witness; the later pairs are for a verdict that rests on one.
+pub(crate) const STRING_LIMITS: [(usize, usize); 3] = [(300, 300), (1500, 300), (1500, 1500)];
+
+pub(crate) const LEFT_OUT: &str = "(long text left out)";
 
 #[derive(Default)]
 pub(crate) struct Scrubber {
@@ -51,13 +54,13 @@ impl Scrubber {
         Self { names, ids: Vec::new() }
     }
 
-    pub(crate) fn scrub(&mut self, bytes: &[u8]) -> String {
+    pub(crate) fn scrub(&mut self, bytes: &[u8], string_limit: usize) -> String {
         let mut text = String::from_utf8_lossy(bytes).into_owned();
         for (name, plain) in &self.names {
             text = text.replace(name, plain);
         }
-        let shortened = |found: &Captures| match found[0].len() > MAX_STRING_BYTES {
-            true => r#""(long text left out)""#.to_owned(),
+        let shortened = |found: &Captures| match found[0].len() > string_limit {
+            true => format!("{LEFT_OUT:?}"),
             false => found[0].to_owned(),
         };
         text = JSON_STRING.replace_all(&text, shortened).into_owned();
@@ -94,7 +97,7 @@ mod tests {
             ([id("a"), id("b"), id("a")].join(" "), [0, 1, 0].map(plain).join(" ")),
         ] {
             let (raw, scrubbed): (String, String) = (raw, scrubbed);
-            assert_eq!(Scrubber::default().scrub(raw.as_bytes()), scrubbed);
+            assert_eq!(Scrubber::default().scrub(raw.as_bytes(), 300), scrubbed);
         }
     }
 }
