@@ -98,7 +98,8 @@ pub(crate) fn qualify(options: &Options) -> Result<bool> {
 }
 
 pub(crate) fn record(id: Option<&str>) -> Result<bool> {
-    vendor::install_all(id)?;
+    let installed = vendor::install_all(id)?;
+    ensure!(!installed.is_empty(), "there is no package to install, and so nothing to record");
     if let Some(held) = enclosure::run_again_inside()? {
         return Ok(held);
     }
@@ -113,16 +114,13 @@ pub(crate) fn record(id: Option<&str>) -> Result<bool> {
         let fixtures = workspace::fixtures(profile.id);
         let scenarios = Scenarios::read(profile, &workspace::scenarios(profile.id)?)?;
         let played = block_on(suite(provider, &mut tally).scenarios(&scenarios, &bin))?;
-        match longrein_conformance::record(provider, &fixtures, &played) {
-            Ok(left_out) => remarks.extend(
-                left_out
-                    .iter()
-                    .map(|(name, why)| format!("{}: left out {name}: {why}", profile.id)),
-            ),
-            Err(cause) if tally.with(Outcome::Failed).count() > 0 => {
-                remarks.push(cause.to_string())
-            }
-            Err(cause) => return Err(cause.into()),
+        let id = profile.id;
+        if tally.with(Outcome::Failed).any(|row| row.provider == id) {
+            remarks.push(format!("{id}: nothing was recorded, because a check failed"));
+            continue;
+        }
+        for (name, why) in longrein_conformance::record(provider, &fixtures, &played)? {
+            remarks.push(format!("{id}: left out {name}: {why}"));
         }
     }
     faults_page::write()?;

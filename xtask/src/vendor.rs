@@ -57,6 +57,7 @@ pub(crate) fn install(profile: &Profile, version: Option<&Version>) -> Result<Op
             fs::remove_dir_all(stale)?;
         }
         unpack(package, version, &partial, &program)
+            .inspect_err(|_| drop(fs::remove_dir_all(&partial)))
             .with_context(|| format!("cannot install {}@{version}", package.name))?;
         fs::rename(&partial, &release)?;
     }

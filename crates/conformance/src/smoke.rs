@@ -86,11 +86,10 @@ impl Suite<'_> {
         let provider = self.provider;
         let finding = async {
             let evidence = dispatcher.smoke(provider, request?).await?;
-            match evidence.checks.iter().find(|check| !check.passed) {
-                Some(check) => fail(format!("{}: {}", check.name, check.detail)),
-                None if evidence.checks.is_empty() => fail("the evidence holds no checks"),
-                None => Ok(format!("{} checks", evidence.checks.len())),
-            }
+            let failed = evidence.checks.iter().filter(|check| !check.passed);
+            let failed: Vec<_> = failed.map(|it| format!("{}: {}", it.name, it.detail)).collect();
+            require!(evidence.passed(), "{}", failed.join("; "));
+            Ok(format!("{} checks", evidence.checks.len()))
         };
         self.report(NAME, basis, finding.await);
     }

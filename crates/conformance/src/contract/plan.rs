@@ -152,7 +152,7 @@ fn shows(plan: &LaunchPlan, text: &str) -> bool {
 /// Whether `text` reaches the CLI by any route.
 fn carries(plan: &LaunchPlan, text: &str) -> bool {
     let staged =
-        |file| matches!(file, &Staged::File { ref contents, .. } if contents.contains(text));
+        |file: &Staged| matches!(file, Staged::File { contents, .. } if contents.contains(text));
     shows(plan, text)
         || plan.stdin.as_ref().is_some_and(|input| input.contains(text))
         || plan.files.iter().any(staged)

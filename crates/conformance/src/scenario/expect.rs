@@ -39,7 +39,10 @@ pub(super) fn check(provider: &dyn Provider, run: &Run) -> Finding {
 
 fn verdict(Run { scenario, verdict, .. }: &Run, turns: usize) -> Finding {
     let (expect, it) = (&scenario.expect, told(verdict));
-    if let Some(whole) = expect.recovery.as_deref().filter(|_| turns >= scenario.steps.len()) {
+    let plays = |step: &toml::Table| step.get("times").and_then(toml::Value::as_integer);
+    let before_last: i64 =
+        scenario.steps.iter().rev().skip(1).map(|it| plays(it).unwrap_or(1)).sum();
+    if let Some(whole) = expect.recovery.as_deref().filter(|_| turns as i64 > before_last) {
         let recovered = verdict.answer() == Some(whole);
         require!(recovered, "the CLI tried again, so expected {whole:?}, but it {it}");
         return Ok(());

@@ -173,3 +173,12 @@ async fn a_skipped_check_is_no_pass() {
     assert_eq!(tally.to_string(), "0 passed, 0 failed, 1 skipped");
     assert!(!tally.holds());
 }
+
+#[test]
+fn a_reader_that_guesses_the_format_fails() {
+    let (mut provider, mut rows) = (sound(), Vec::new());
+    provider.profile.formats = &["lines", "document"];
+    Suite::new(&provider, FIXTURES, |row| rows.push(row)).fixtures();
+    assert_fails(&rows, "fixture/lines/answer", "read as document");
+    assert_fails(&rows, "fixture/every-format", "document");
+}
