@@ -64,6 +64,10 @@ impl Api {
     pub(crate) fn respond(&self, turn: &Turn, streamed: bool) -> Response {
         let Reply { fault, retry_after_seconds, ref say, .. } = *turn.reply;
         let mut response = match (fault, self.context_full) {
+            // Some CLIs pass on only the message, so it has to name the cause.
+            (Some(Fault::Status(429)), _) if say.is_empty() => {
+                self.reject(429, "Rate limit reached.")
+            }
             (Some(Fault::Status(status)), _) => {
                 self.reject(status, if say.is_empty() { "A scripted error." } else { say })
             }

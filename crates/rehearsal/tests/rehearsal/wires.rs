@@ -125,6 +125,7 @@ async fn each_api_has_its_own_words() {
         (chat, patch, "/choices/0/delta/tool_calls/0/custom/input", "a patch"),
         (chat, "shell = 'ls'", "/choices/0/finish_reason", "tool_calls"),
         (chat, "fail = 'empty'", "/choices/0/finish_reason", "stop"),
+        (chat, "fail = 429", "/error/message", "Rate limit reached."),
         (chat, full, "/error/code", "context_length_exceeded"),
         (messages, thought, "/delta/thinking", "Hm."),
         (messages, "shell = 'ls'", "/delta/partial_json", r#"{"line":"ls"}"#),
