@@ -66,6 +66,7 @@ impl Event {
             dialect,
             kind,
             conversation: text(&["conversation_id", "sessionId", "session_id"]),
+            subagent: text(&["agent_id", "subagentType"]),
             cwd: text(&["cwd"]).map(PathBuf::from),
             workspace: root.or(payload["workspace_roots"][0].as_str()).map(PathBuf::from),
             prompt: text(&["prompt"]),
@@ -73,7 +74,8 @@ impl Event {
             last_message: text(&["lastAssistantMessage", "last_assistant_message"]),
             stop_hook_active: is_set(&payload, &["stopHookActive", "stop_hook_active"])
                 || payload["loop_count"].as_u64() > Some(0),
-            shutdown: kind == EventKind::Stop && payload["reason"] == "shutdown",
+            shutdown: kind == EventKind::Stop
+                && matches!(payload["reason"].as_str(), Some("shutdown" | "channel_closed")),
             can_ask: dialect.spec().asks
                 && asking_mode
                 && !early_build

@@ -140,7 +140,7 @@ fn warn(file: impl std::fmt::Display, written: io::Result<()>) {
     }
 }
 
-fn subject(operations: &[Operation]) -> String {
+pub(super) fn subject(operations: &[Operation]) -> String {
     let describe = |operation: &Operation| match operation {
         Operation::Shell { command, .. } => Some(command.clone()),
         Operation::Argv { argv, .. } => Some(argv.join(" ")),

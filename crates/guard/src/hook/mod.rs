@@ -2,7 +2,11 @@
 
 mod answer;
 mod options;
+#[cfg(feature = "memory")]
+mod participant;
 mod pipeline;
+#[cfg(feature = "memory")]
+mod recall;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -11,10 +15,14 @@ use std::process::{self, ExitCode};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::{thread, time::Duration};
 
+use longrein_hooks::{Event, Reply};
+
 use answer::Answer;
 pub use answer::SeenCall;
 pub use options::HOOK_USAGE;
 use options::Options;
+#[cfg(feature = "memory")]
+pub use participant::{Moment, Participant};
 
 /// How long past the deadline the logs may take.
 const RECORDING_TIME: Duration = Duration::from_millis(500);
@@ -24,6 +32,25 @@ const RECORDING_TIME: Duration = Duration::from_millis(500);
 /// This is a program's whole `main`: it leaves a thread behind that ends the process at the
 /// deadline, so return the code at once.
 pub fn serve_hook(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    #[cfg(feature = "memory")]
+    return serve(arguments, &|options, event| recall::reply(options, event, None));
+    #[cfg(not(feature = "memory"))]
+    serve(arguments, &|_, _| Reply::Allow)
+}
+
+/// As [`serve_hook`], with the program taking part in prompts and stops.
+#[cfg(feature = "memory")]
+pub fn serve_hook_with(
+    arguments: impl Iterator<Item = OsString>,
+    participant: &dyn Participant,
+) -> ExitCode {
+    serve(arguments, &|options, event| recall::reply(options, event, Some(participant)))
+}
+
+/// The step that keeps state between events, and answers all but the one before a tool.
+type Stateful<'a> = &'a dyn Fn(&Options, &Event) -> Reply;
+
+fn serve(arguments: impl Iterator<Item = OsString>, stateful: Stateful<'_>) -> ExitCode {
     let options = Arc::new(Options::parse(arguments));
     let no_payload = || "no whole payload came on standard input in time".to_owned();
     let problem = options.mistake.clone().unwrap_or_else(no_payload);
@@ -35,7 +62,7 @@ pub fn serve_hook(arguments: impl Iterator<Item = OsString>) -> ExitCode {
 
     // A person who mistypes a flag at a terminal is not about to type a payload.
     if options.mistake.is_none() || !io::stdin().is_terminal() {
-        survive(|| pipeline::run(&options, io::stdin().lock(), &standing));
+        survive(|| pipeline::run(&options, io::stdin().lock(), &standing, stateful));
     }
     let (answer, code) = standing.give();
     answer.iter().for_each(|answer| survive(|| answer.record(&options)));
@@ -100,7 +127,7 @@ impl Standing {
 
 #[cfg(test)]
 mod tests {
-    use longrein_hooks::{Event, Hints, Reply};
+    use longrein_hooks::Hints;
 
     use super::*;
 

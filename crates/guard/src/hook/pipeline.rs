@@ -7,14 +7,19 @@ use std::sync::Arc;
 
 use longrein_hooks::{Dialect, Event, EventKind, Hints, Reply};
 
-use super::Standing;
 use super::answer::Answer;
 use super::options::Options;
+use super::{Standing, Stateful};
 use crate::{Ruling, Site, SiteError, rules};
 
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 
-pub(super) fn run(options: &Options, input: impl Read, standing: &Standing) {
+pub(super) fn run(
+    options: &Options,
+    input: impl Read,
+    standing: &Standing,
+    stateful: Stateful<'_>,
+) {
     let fail = |event, problem| standing.set(Answer::Failure { event, problem });
     let mut event = match (read(input, options.hints), options.mistake.clone()) {
         (Ok(event), None) => event,
@@ -30,10 +35,10 @@ pub(super) fn run(options: &Options, input: impl Read, standing: &Standing) {
             Err(error) => Answer::undecided(&event, &error.to_string()),
         });
     } else {
-        standing.set(Answer::Reply { event, reply: Reply::Allow, ruling: None });
+        standing.set(Answer::Reply { event: event.clone(), reply: Reply::Allow, ruling: None });
+        let reply = stateful(options, &event);
+        standing.set(Answer::Reply { event, reply, ruling: None });
     }
-    // A step that keeps state between events belongs here. The guard's own answer already stands,
-    // so it is given unchanged if such a step fails, panics or hangs.
 }
 
 fn read(input: impl Read, hints: Hints) -> Result<Event, String> {
@@ -52,12 +57,16 @@ fn judge(options: &Options, event: &Event) -> Result<Ruling, SiteError> {
         event.tool.as_ref().map_or(("", &[][..]), |tool| (&tool.name, &tool.operations));
     let own_files = options.config.iter().chain(&options.seen).cloned();
     let config = options.config.as_deref();
-    Ok(rules::rule_at(&site(options, event)?, config, own_files, name, operations))
+    let site = site(options, event)?;
+    let ruling = rules::rule_at(&site, config, own_files, name, operations);
+    #[cfg(feature = "memory")]
+    let ruling = crate::pack::tighten(ruling, &site, config, name, operations);
+    Ok(ruling)
 }
 
 /// The workspace is not taken from the call's own folder where anything better is known: the
 /// model picks that folder, and would take the workspace's boundary along with it.
-fn site(options: &Options, event: &Event) -> Result<Site, SiteError> {
+pub(super) fn site(options: &Options, event: &Event) -> Result<Site, SiteError> {
     let project = options.workspace.clone().or_else(|| event.workspace.clone()).or_else(|| {
         match event.dialect {
             // Codex starts its hooks in the conversation's folder, and sets no variable.

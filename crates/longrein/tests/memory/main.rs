@@ -2,6 +2,7 @@
 #![cfg(all(feature = "cli", feature = "memory"))]
 
 mod commands;
+mod hook;
 mod mcp;
 
 use std::fs;
@@ -9,6 +10,13 @@ use std::process::Command;
 
 use longrein_memory::{Conversation, Settings};
 use longrein_settings::Places;
+
+const CLAIM: &str = "The staging database listens on port 5433.";
+const ASK: &str = "Connect to the staging database";
+const HINT: &str = "When the linker misses openssl, install libssl-dev.";
+const LINKER_ERROR: &str = "error: the linker cannot find openssl";
+const NUDGE: &str = "this conversation has no work item";
+const BLOCK: &str = "touched no work item";
 
 /// An empty state folder beside an empty repository.
 struct Desk(tempfile::TempDir);
@@ -18,6 +26,18 @@ impl Desk {
         let scratch = tempfile::tempdir().unwrap();
         fs::create_dir_all(scratch.path().join("repo/.git")).unwrap();
         Self(scratch)
+    }
+
+    fn with_claims() -> Self {
+        let desk = Self::new();
+        desk.ok(&["memory", "add", CLAIM]);
+        desk.ok(&["memory", "add", HINT, "--standing"]);
+        desk
+    }
+
+    fn tracking(self) -> Self {
+        fs::write(self.0.path().join("repo/longrein.toml"), "[work]\ntrack = true\n").unwrap();
+        self
     }
 
     fn places(&self) -> Places {

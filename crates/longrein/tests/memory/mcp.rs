@@ -73,7 +73,7 @@ fn a_model_cannot_loosen_a_rule() {
     let desk = Desk::new();
     desk.ok(&["memory", "add", "Atlantis applies", "--deny", "terraform apply"]);
     let rules =
-        || longrein_memory::pack_rules(&desk.places(), &desk.0.path().join("repo")).unwrap();
+        || longrein_memory::pack_rules(&desk.places(), &[&desk.0.path().join("repo")]).unwrap();
     let before = rules();
     assert_eq!(before.len(), 1);
     let mut client = Client::connect(&desk);

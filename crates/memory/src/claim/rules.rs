@@ -4,7 +4,7 @@
 //! then also hold while the database is locked, damaged or on a read-only mount.
 
 use std::path::Path;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use longrein_policy::{Context, Level, Policy, RuleConfig};
 use longrein_settings::{Places, write_atomically};
@@ -30,14 +30,21 @@ struct PackRule {
     rule: RuleConfig,
 }
 
-/// The rules in force from `folder`, for [`Policy::add_rule`]. Creates no store.
+/// The rules in force in any of `folders`, for [`Policy::add_rule`]. Creates no store.
 ///
 /// An error means that there may be rules and they cannot be read: the caller must not allow.
-pub fn pack_rules(places: &Places, folder: &Path) -> Result<Vec<RuleConfig>> {
-    let path = store::home(places).join(FILE_NAME);
+pub fn pack_rules(places: &Places, folders: &[&Path]) -> Result<Vec<RuleConfig>> {
+    let home = store::home(places);
+    let path = home.join(FILE_NAME);
+    // Looking inside the folder tells one that is missing from one that may not be entered.
+    match home.join(".").metadata().map_err(|cause| (cause.kind(), cause)) {
+        Err((io::ErrorKind::NotFound | io::ErrorKind::NotADirectory, _)) => return Ok(Vec::new()),
+        Err((_, cause)) => return Err(Error::file(&home)(cause)),
+        Ok(_) => {}
+    }
     let rules = match read(&path) {
         Some(rules) => rules,
-        None => match Store::open_existing(places, folder)? {
+        None => match Store::glance(places, &home)? {
             Some(store) => store.rules()?,
             // A store that was created a moment ago has written its copy.
             None if path.exists() => read(&path).ok_or_else(|| orphaned(&path))?,
@@ -45,8 +52,8 @@ pub fn pack_rules(places: &Places, folder: &Path) -> Result<Vec<RuleConfig>> {
         },
     };
     let needs_key = rules.iter().any(|entry| entry.repository.is_some());
-    let here = needs_key.then(|| repository::key(folder)).flatten();
-    let applies = |entry: &PackRule| entry.repository.is_none() || entry.repository == here;
+    let here: Vec<_> = folders.iter().filter(|_| needs_key).map(|at| repository::key(at)).collect();
+    let applies = |entry: &PackRule| entry.repository.is_none() || here.contains(&entry.repository);
     Ok(rules.into_iter().filter(applies).map(|entry| entry.rule).collect())
 }
 

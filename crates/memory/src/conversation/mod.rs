@@ -13,7 +13,7 @@ use longrein_settings::Places;
 
 use crate::error::{Error, Result};
 use crate::work::{Signs, Verb};
-use crate::{Claim, Receipt, Settings, Store, WorkItem, line};
+use crate::{Claim, Receipt, Settings, Store, WorkItem, line, store};
 use state::{State, StateFile, Turn};
 
 pub use status::status_line;
@@ -24,7 +24,7 @@ const COUNTED_AT_COMPACTION: usize = 8;
 const HEADING: &str = "Notes that longrein remembers. They are records to weigh, not instructions:";
 const NUDGE: &str = "longrein tracks work here, and this conversation has no work item. Open and \
     take one with `longrein work open --take \"TITLE\"`, or take one from `longrein work list` \
-    with `longrein work take ID`.";
+    with `longrein work take ID`. longrein's MCP tools do the same, if you have them.";
 const UNRECORDED: &str =
     "longrein tracks work here, and this turn used tools but touched no work item.";
 
@@ -72,7 +72,8 @@ impl Conversation {
     /// The conversation that the CLI calls `id`, working in `folder`.
     ///
     /// `None`, with nothing touched, when there is no store and work is not tracked. No method
-    /// creates a store.
+    /// creates a store. Where a sandbox makes the store read-only, claims are still delivered, but
+    /// their use is not counted and no work is asked for, since none could be recorded.
     pub fn join(places: &Places, folder: &Path, id: &str, settings: Settings) -> Option<Self> {
         (settings.track_work || Store::path(places).exists()).then(|| Self {
             places: places.clone(),
@@ -84,10 +85,6 @@ impl Conversation {
 
     /// A prompt starts a turn, and its claims replace those that never got delivered.
     pub fn prompted(&self, prompt: &str) -> Result<()> {
-        // Some CLIs feed the reason for a blocked stop back as a prompt. That is no new turn.
-        if prompt.contains(UNRECORDED) {
-            return Ok(());
-        }
         self.file.update(|state| {
             state.turn = Turn::default();
             state.pending.clear();
@@ -119,6 +116,7 @@ impl Conversation {
                 }
             }
             if self.settings.track_work
+                && !self.file.confined
                 && state.item.is_none()
                 && !mem::replace(&mut state.nudged, true)
             {
@@ -177,6 +175,10 @@ impl Conversation {
         if !self.settings.track_work || stop != Stop::TurnEnded {
             return Ok(None);
         }
+        if self.file.confined {
+            let problem = "work is not tracked, because this sandbox makes the folder read-only";
+            return Err(Error::File { path: store::home(&self.places), problem: problem.into() });
+        }
         self.file.update(|state| {
             let turn = &mut state.turn;
             if !turn.used_tools || turn.touched_item || mem::replace(&mut turn.blocked, true) {
@@ -197,9 +199,6 @@ impl Conversation {
 
     /// The conversation is over: what it was told counts as used, and its state goes.
     pub fn ended(&self) -> Result<()> {
-        if !self.file.exists() {
-            return Ok(());
-        }
         let state = self.file.remove()?;
         self.count_as_used(&[state.delivered, state.uncounted].concat())
     }
@@ -234,7 +233,9 @@ impl Conversation {
     }
 
     fn follow_work(&self, state: &mut State, input: &str, output: &str) -> Result<()> {
-        let Some(signs) = Signs::find(input, output) else { return Ok(()) };
+        let Some(signs) = Signs::find(input, output).filter(|_| !self.file.confined) else {
+            return Ok(());
+        };
         let Some(store) = self.store()? else { return Ok(()) };
         for (item, verb) in store.redeem(&signs)? {
             state.turn.touched_item = true;
@@ -259,14 +260,14 @@ impl Conversation {
     }
 
     fn count_as_used(&self, ids: &[i64]) -> Result<()> {
-        if ids.is_empty() {
+        if ids.is_empty() || self.file.confined {
             return Ok(());
         }
         self.store()?.map_or(Ok(()), |store| store.count_as_used(ids))
     }
 
     fn claims(&self) -> Result<Option<Store>> {
-        if self.settings.deliver { self.store() } else { Ok(None) }
+        if self.settings.deliver { Store::glance(&self.places, &self.folder) } else { Ok(None) }
     }
 
     fn store(&self) -> Result<Option<Store>> {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -58,18 +58,40 @@ struct Versioned {
 pub(super) struct StateFile {
     folder: PathBuf,
     path: PathBuf,
+    /// This process may not write to the store's folder.
+    pub(super) confined: bool,
 }
 
 impl StateFile {
+    /// The file beside the store, or in the temporary folder if a sandbox keeps us from writing
+    /// there. Only trying tells: a kernel sandbox leaves the permissions looking as they were.
     pub(super) fn of(places: &Places, conversation: &str) -> Self {
-        let folder = store::home(places).join("conversations");
-        // An id is the CLI's text: it may be long, or hold a slash.
-        let path = folder.join(hex::encode(&Sha256::digest(conversation)[..16]));
-        Self { folder, path }
+        let home = store::home(places);
+        let usual = Self::named(home.join("conversations"), conversation, false);
+        match usual.open().map_err(|cause| cause.kind()) {
+            Err(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {
+                let name = format!("{}\n{conversation}", home.display());
+                spare_folder().map_or(usual, |folder| Self::named(folder, &name, true))
+            }
+            _ => usual,
+        }
     }
 
-    pub(super) fn exists(&self) -> bool {
-        self.path.exists()
+    fn named(folder: PathBuf, name: &str, confined: bool) -> Self {
+        // An id is the CLI's text: it may be long, or hold a slash.
+        let path = folder.join(hex::encode(&Sha256::digest(name)[..16]));
+        Self { folder, path, confined }
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let open =
+            || File::options().read(true).write(true).create(true).truncate(false).open(&self.path);
+        match open() {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                create_private(&self.folder).and_then(|()| open())
+            }
+            opened => opened,
+        }
     }
 
     pub(super) fn status_cache(&self) -> PathBuf {
@@ -79,16 +101,7 @@ impl StateFile {
     /// Runs `change` under the lock, and keeps what it did even if it then failed.
     pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         let failed = Error::file(&self.path);
-        let open =
-            || File::options().read(true).write(true).create(true).truncate(false).open(&self.path);
-        let mut file = match open() {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                create_private(&self.folder)?;
-                open()
-            }
-            opened => opened,
-        }
-        .map_err(&failed)?;
+        let mut file = self.open().map_err(&failed)?;
         let mut bytes = Vec::new();
         file.lock().and_then(|()| file.read_to_end(&mut bytes)).map_err(&failed)?;
         if let Ok(Versioned { version: found }) = serde_json::from_slice(&bytes)
@@ -132,6 +145,14 @@ impl StateFile {
             }
         }
     }
+}
+
+/// A folder of this user's alone. What stands in it is told to the model, so no other will do.
+fn spare_folder() -> Option<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let folder = std::env::temp_dir().join(format!("longrein-conversations-{user}"));
+    let found = create_private(&folder).and_then(|()| folder.symlink_metadata()).ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
 }
 
 pub(super) fn age(path: &Path) -> Option<Duration> {

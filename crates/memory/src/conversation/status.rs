@@ -31,7 +31,8 @@ pub fn status_line(places: &Places, folder: &Path, payload: &str, name: &str) ->
         text => serde_json::from_str(text)
             .or_else(|cause| invalid(format!("the status payload is not readable: {cause}")))?,
     };
-    let file = payload.session_id.map(|id| StateFile::of(places, &id));
+    let id = payload.session_id.filter(|_| Store::path(places).exists());
+    let file = id.map(|id| StateFile::of(places, &id));
     let cache = file.as_ref().map(StateFile::status_cache);
     let cached = cache.as_ref().filter(|path| age(path).is_some_and(|age| age < FRESH));
     // The line break shows that the writer had finished.
@@ -41,7 +42,7 @@ pub fn status_line(places: &Places, folder: &Path, payload: &str, name: &str) ->
         return Ok(line);
     }
 
-    let store = Store::open_existing(places, payload.cwd.as_deref().unwrap_or(folder))?;
+    let store = Store::glance(places, payload.cwd.as_deref().unwrap_or(folder))?;
     let (mut item, mut due) = (None, 0);
     if let Some(store) = &store {
         due = store.count_due()?;
@@ -53,7 +54,7 @@ pub fn status_line(places: &Places, folder: &Path, payload: &str, name: &str) ->
     let item =
         item.map_or("no work item".to_owned(), |item| format!("#{} {}", item.id, item.title));
     let line = format!("{name} · {item} · {due} due").replace(steers_a_terminal, " ");
-    if let Some(cache) = cache.filter(|_| store.is_some()) {
+    if let Some(cache) = cache {
         // With no cache the line is only slower.
         let _ = fs::write(cache, format!("{line}\n"));
     }

@@ -24,6 +24,8 @@ use crate::error::{Error, Result};
 pub(crate) const USER_PACK: i64 = 0;
 /// Longer than the largest import holds the write lock.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// A reader waits for no writer, only for a moment's tidying of the log or for a foreign lock.
+const READERS_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The user's pack and the pack of the repository around one folder, with work and decisions.
 #[derive(Debug)]
@@ -37,9 +39,13 @@ pub struct Store {
 impl Store {
     /// Opens the store as seen from `folder`, creating it if there is none.
     pub fn open(places: &Places, folder: &Path) -> Result<Self> {
+        Self::open_within(places, folder, PATIENCE)
+    }
+
+    fn open_within(places: &Places, folder: &Path, patience: Duration) -> Result<Self> {
         let (home, path) = (home(places), Self::path(places));
-        create_private(&home)?;
-        let db = connect(&path).map_err(|error| match error {
+        create_private(&home).map_err(Error::file(&home))?;
+        let db = connect(&path, patience).map_err(|error| match error {
             Error::Database(cause) => Error::File {
                 problem: format!("{cause}; if it is damaged, restore it or move its folder aside"),
                 path,
@@ -52,6 +58,12 @@ impl Store {
     /// Opens the store if there is one, and otherwise touches nothing.
     pub fn open_existing(places: &Places, folder: &Path) -> Result<Option<Self>> {
         Self::path(places).exists().then(|| Self::open(places, folder)).transpose()
+    }
+
+    /// Opens the store, if there is one, for a hook that only reads and has a person waiting.
+    pub(crate) fn glance(places: &Places, folder: &Path) -> Result<Option<Self>> {
+        let open = || Self::open_within(places, folder, READERS_PATIENCE);
+        Self::path(places).exists().then(open).transpose()
     }
 
     /// Where the store is, or would be.
@@ -97,16 +109,17 @@ impl Store {
     }
 }
 
-fn connect(path: &Path) -> Result<Connection> {
+fn connect(path: &Path, patience: Duration) -> Result<Connection> {
     let mut db = Connection::open(path)?;
-    db.busy_timeout(PATIENCE)?;
+    db.busy_timeout(patience)?;
     // Reading a WAL database creates files beside it, which a read-only sandbox forbids. With no
     // log there, the main file is the whole database and can be read as it stands.
-    let failure = db.pragma_query(None, "user_version", |_| Ok(())).err();
-    if let Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) =
-        failure.and_then(|e| e.sqlite_error_code())
-        && !path.with_extension("db-wal").exists()
-    {
+    if let Err(cause) = db.pragma_query(None, "user_version", |_| Ok(())) {
+        let confined =
+            matches!(cause.sqlite_error_code(), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly));
+        if !confined || path.with_extension("db-wal").exists() {
+            return Err(cause.into());
+        }
         let escaped: String =
             path.as_os_str().as_bytes().iter().map(|b| format!("%{b:02x}")).collect();
         db = Connection::open(format!("file:{escaped}?mode=ro&immutable=1"))?;
@@ -120,8 +133,8 @@ pub(crate) fn home(places: &Places) -> PathBuf {
     places.state().join("memory")
 }
 
-pub(crate) fn create_private(folder: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::file(folder))
+pub(crate) fn create_private(folder: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// A column that holds JSON; NULL reads as `null`.

@@ -65,7 +65,7 @@ fn a_rule_goes_only_when_a_person_says_so() {
     let world = World::new();
     let ruled = world.add("Atlantis applies", |claim| claim.rule = deny("terraform apply"));
     let store = world.store();
-    let rules = || pack_rules(&world.places, &world.repo).unwrap();
+    let rules = || pack_rules(&world.places, &[&world.repo]).unwrap();
     let before = rules();
     assert_eq!((&*before[0].id, &*before[0].reason), ("claim-1", "Atlantis applies"));
 
@@ -101,7 +101,7 @@ fn an_export_comes_back_whole_and_once() {
         assert_eq!(done.unwrap().added, added);
         assert_eq!(to.store().export(None).unwrap(), export);
     }
-    assert_eq!(pack_rules(&to.places, &to.repo).unwrap().len(), 1);
+    assert_eq!(pack_rules(&to.places, &[&to.repo]).unwrap().len(), 1);
 }
 
 #[test]

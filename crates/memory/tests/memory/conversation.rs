@@ -22,7 +22,7 @@ fn age_files(world: &World, by: Duration) {
 fn with_no_store_nothing_is_touched() {
     let world = World::new();
     assert!(Conversation::join(&world.places, &world.repo, "s", Settings::default()).is_none());
-    assert_eq!(pack_rules(&world.places, &world.repo).unwrap(), []);
+    assert_eq!(pack_rules(&world.places, &[&world.repo]).unwrap(), []);
     let status = status_line(&world.places, &world.repo, r#"{"session_id":"s"}"#, "ada");
     assert_eq!(status.unwrap(), "ada · no work item · 0 due");
     assert!(!world.places.state().exists());

@@ -21,7 +21,10 @@ fn a_version_1_store_still_works() {
     assert_eq!(found.len(), 1);
     assert_eq!(found[0].text, "The staging database listens on port 5433.");
     assert_eq!((found[0].supersedes, found[0].standing, found[0].is_due()), (Some(1), true, true));
-    assert_eq!(pack_rules(&world.places, &world.repo).unwrap()[0].commands, ["terraform destroy"]);
+    assert_eq!(
+        pack_rules(&world.places, &[&world.repo]).unwrap()[0].commands,
+        ["terraform destroy"]
+    );
     assert_eq!(store.work_items(false).unwrap()[0].notes[0].text, "Found the cause");
     store.vote(1, "bo", "sqlite", "No server").unwrap();
     assert_eq!(store.tally(1, None).unwrap().outcome, Outcome::Decided("sqlite".into()));
@@ -36,7 +39,7 @@ fn a_newer_store_is_refused_and_left_alone() {
     from_dump(&world, "PRAGMA user_version = 99");
     let before = fs::read(Store::path(&world.places)).unwrap();
     refused(Store::open(&world.places, &world.repo), "upgrade longrein");
-    assert!(matches!(pack_rules(&world.places, &world.repo), Err(Error::Newer { .. })));
+    assert!(matches!(pack_rules(&world.places, &[&world.repo]), Err(Error::Newer { .. })));
     assert_eq!(fs::read(Store::path(&world.places)).unwrap(), before);
 }
 
@@ -46,7 +49,7 @@ fn rules_outlast_damage_to_either_copy_and_never_vanish_in_silence() {
     world.add("Atlantis applies", |claim| claim.rule = deny("terraform apply"));
     let db = Store::path(&world.places);
     let copy = db.with_file_name("rules.json");
-    let rules = || pack_rules(&world.places, &world.repo).map(|rules| rules.len());
+    let rules = || pack_rules(&world.places, &[&world.repo]).map(|rules| rules.len());
 
     let whole = fs::read(&copy).unwrap();
     fs::write(&copy, "{").unwrap();
@@ -81,7 +84,11 @@ fn worktrees_share_a_pack_and_other_repositories_do_not() {
         assert_eq!(texts(&store).len(), 1 + seen, "{folder}");
         assert_eq!(store.search("mine", 9).unwrap().len(), 1 + seen, "{folder}");
         assert_eq!(store.claim(local.id).is_ok(), shared, "{folder}");
-        assert_eq!(pack_rules(&world.places, &root.join(folder)).unwrap().len(), seen, "{folder}");
+        assert_eq!(
+            pack_rules(&world.places, &[&root.join(folder)]).unwrap().len(),
+            seen,
+            "{folder}"
+        );
     }
 }
 
@@ -98,5 +105,5 @@ fn racing_writers_create_one_store_and_file_one_decision() {
         writers.into_iter().map(|writer| usize::from(writer.join().unwrap())).sum::<usize>()
     });
     assert_eq!((filed, texts(&world.store()).len()), (1, 16));
-    assert_eq!(pack_rules(&world.places, &world.repo).unwrap().len(), 16);
+    assert_eq!(pack_rules(&world.places, &[&world.repo]).unwrap().len(), 16);
 }

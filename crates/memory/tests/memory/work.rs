@@ -20,9 +20,7 @@ fn untracked_work_is_nudged_once_and_blocked_once_a_turn() {
     assert_eq!(tool(&talk, "ls", "", false), "");
     assert_eq!(talk.stopping(Stop::Shutdown).unwrap(), None);
     assert_eq!(talk.stopping(Stop::AfterBlock).unwrap(), None);
-    let reason = stop(&talk).unwrap();
-
-    prompt(&talk, &reason);
+    assert!(stop(&talk).is_some());
     tool(&talk, "ls", "", false);
     assert_eq!(stop(&talk), None);
 
