@@ -33,6 +33,12 @@ pub struct SeenCall {
     pub decision: String,
     /// The rule behind an ask or a deny.
     pub rule: Option<String>,
+    /// The command, or the paths, masked as in the audit log.
+    #[serde(default)]
+    pub subject: String,
+    /// The install that started the hook, such as `grok/user`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub install: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -95,13 +101,17 @@ impl Answer {
         };
         let tool = event.and_then(|event| event.tool.as_ref());
         let name = tool.map_or("", |tool| clip(&tool.name));
+        let masked = || conceal(&tool.map(|tool| subject(&tool.operations)).unwrap_or_default());
         if let Some(path) = &options.seen {
+            let install = options.hints.dialect.zip(options.scope);
             let call = SeenCall {
                 version: 1,
                 tool: name.to_owned(),
                 tool_use_id: tool.and_then(|tool| tool.use_id.as_deref()).map(|id| clip(id).into()),
                 decision: ruling.decision.to_string(),
                 rule: ruling.rule.clone(),
+                subject: masked(),
+                install: install.map(|(dialect, scope)| format!("{}/{}", dialect.id(), scope.id())),
             };
             warn(path.display(), audit::append_line(path, &call).map(drop));
         }
@@ -118,7 +128,7 @@ impl Answer {
             logged: ruling.logged.clone(),
             provider: event.map(|event| event.dialect.id().to_owned()),
             tool: name.to_owned(),
-            subject: conceal(&tool.map(|tool| subject(&tool.operations)).unwrap_or_default()),
+            subject: masked(),
             cwd: cwd.map(|cwd| clip(&cwd.to_string_lossy()).to_owned()),
             conversation: event.and_then(|it| it.conversation.as_deref()).map(|id| clip(id).into()),
             run_id: options.run_id.as_deref().map(|id| clip(id).into()),

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use longrein_hooks::Hints;
+use longrein_hooks::{Hints, Scope};
 
 /// The flags, as `--help` shows them.
 pub const HOOK_USAGE: &str = "\
@@ -15,16 +15,19 @@ Options:
       --dialect <ID>       The CLI, for a payload that does not tell
       --event <EVENT>      The event, for a payload that does not tell: start, prompt, before-tool,
                            after-tool, tool-failure, compaction, stop, subagent-stop or end
+      --scope <SCOPE>      The scope in which this hook was installed, for `hooks verify`
       --unattended         Nobody can be asked, so an ask is a deny (implied by LONGREIN_RUN_ID)
       --workspace <DIR>    The project's folder, instead of the one that the CLI reports
       --config <FILE>      Read this instead of the user's longrein.toml
       --seen <FILE>        Append a JSON line for every call that is about to run, allowed or not
+                           [default: $LONGREIN_SEEN]
       --deadline <TIME>    Fail closed after this long; keep it below the CLI's timeout [default: 4s]
   -h, --help               Print help";
 
 #[derive(Debug, Clone)]
 pub(super) struct Options {
     pub hints: Hints,
+    pub scope: Option<Scope>,
     pub unattended: bool,
     pub run_id: Option<String>,
     pub workspace: Option<PathBuf>,
@@ -40,11 +43,12 @@ impl Options {
         let run_id = std::env::var_os("LONGREIN_RUN_ID").filter(|id| !id.is_empty());
         let mut options = Self {
             hints: Hints::default(),
+            scope: None,
             unattended: run_id.is_some(),
             run_id: run_id.map(|id| id.to_string_lossy().into_owned()),
             workspace: None,
             config: None,
-            seen: None,
+            seen: std::env::var_os("LONGREIN_SEEN").and_then(|it| std::path::absolute(it).ok()),
             // Inside the shortest timeout that any CLI applies by default, which is Grok's 5 s.
             deadline: Duration::from_secs(4),
             mistake: None,
@@ -74,6 +78,7 @@ impl Options {
             "--unattended" => self.unattended = true,
             "--dialect" => self.hints.dialect = Some(value()?.to_string_lossy().parse()?),
             "--event" => self.hints.event = Some(value()?.to_string_lossy().parse()?),
+            "--scope" => self.scope = Some(value()?.to_string_lossy().parse()?),
             "--deadline" => self.deadline = humantime::parse_duration(&value()?.to_string_lossy())?,
             "--workspace" => self.workspace = Some(std::path::absolute(value()?)?),
             "--config" => self.config = Some(std::path::absolute(value()?)?),

@@ -195,11 +195,14 @@ fn a_guarded_run_is_told_of_every_call() {
         home.run("hook --unattended --seen ../seen", payload);
     }
     let seen: Vec<Value> = home.read("seen").lines().map(|line| line.parse().unwrap()).collect();
-    let line = |tool: &str, id: Option<&str>, decision: &str, rule: Option<&str>| json!({"version": 1, "tool": tool, "tool_use_id": id, "decision": decision, "rule": rule});
+    let line = |id: Option<&str>, subject: &str, decision: &str, rule: Option<&str>| {
+        let tool = id.map_or("", |_| "run_terminal_command");
+        json!({"version": 1, "tool": tool, "tool_use_id": id, "decision": decision, "rule": rule, "subject": subject})
+    };
     let expected = [
-        line("run_terminal_command", Some("c1"), "allow", None),
-        line("run_terminal_command", Some("c1"), "deny", Some("git-force-push")),
-        line("", None, "deny", Some("unreadable-call")),
+        line(Some("c1"), "ls", "allow", None),
+        line(Some("c1"), "git push -f", "deny", Some("git-force-push")),
+        line(None, "", "deny", Some("unreadable-call")),
     ];
     assert_eq!(seen, expected);
 }
