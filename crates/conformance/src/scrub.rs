@@ -70,7 +70,8 @@ impl Scrubber {
                 self.ids.push(found[0].to_owned());
                 self.ids.len() - 1
             });
-            format!("00000000-0000-4000-8000-{number:012}")
+            // The version digit stays: it can tell who made the id.
+            format!("00000000-0000-{}000-8000-{number:012}", &found[0][14..15])
         };
         text = UUID.replace_all(&text, numbered).into_owned();
         RULES.iter().fold(text, |text, (rule, with)| rule.replace_all(&text, *with).into_owned())
@@ -84,7 +85,7 @@ mod tests {
     #[test]
     fn what_differs_between_runs_is_replaced() {
         let id = |digit: &str| [8, 4, 4, 4, 12].map(|length| digit.repeat(length)).join("-");
-        let plain = |number| format!("00000000-0000-4000-8000-00000000000{number}");
+        let plain = |(version, at)| format!("00000000-0000-{version}000-8000-00000000000{at}");
         for (raw, scrubbed) in [
             ("at 2026-10-07T08:29:01.123Z".into(), "at 2000-01-01T00:00:00Z".into()),
             ("logs/2026/10/07/a".into(), "logs/2000/01/01/a".into()),
@@ -94,7 +95,10 @@ mod tests {
                 format!(r#"{{"a":"{}"}}"#, r#"x\""#.repeat(600)),
                 r#"{"a":"(long text left out)"}"#.into(),
             ),
-            ([id("a"), id("b"), id("a")].join(" "), [0, 1, 0].map(plain).join(" ")),
+            (
+                [id("a"), id("b"), id("a")].join(" "),
+                [("a", 0), ("b", 1), ("a", 0)].map(plain).join(" "),
+            ),
         ] {
             let (raw, scrubbed): (String, String) = (raw, scrubbed);
             assert_eq!(Scrubber::default().scrub(raw.as_bytes(), 300), scrubbed);

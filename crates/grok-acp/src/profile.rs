@@ -118,6 +118,11 @@ const RISKS: &[Risk] = &[
          command that hides the message or exits 0 counts as having run.",
     ),
     Risk::new(
+        "retry-joins-text",
+        "After a dropped connection, only the session history shows where the answer starts. \
+         `judge` without `--witness`, or a Grok without `--session-id`, cannot see that.",
+    ),
+    Risk::new(
         "managed-rules-apply",
         "Allow rules that an organisation deploys (`managed_config.toml`, `requirements.toml`, \
          `/etc`) still apply.",

@@ -74,6 +74,11 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     Ok(plan)
 }
 
+/// Whether a launch chose this session id. Ours are UUIDs of version 8, and Grok's of version 7.
+pub(crate) fn is_our_session(id: &str) -> bool {
+    id.len() == 36 && id.get(13..15) == Some("-8")
+}
+
 /// A UUID for this run, so that its history can be found without reading the stream first.
 fn session_id(host: &HostFacts) -> String {
     let half = |salt: u8| {
@@ -82,5 +87,5 @@ fn session_id(host: &HostFacts) -> String {
         hasher.finish()
     };
     let hex = format!("{:016x}{:016x}", half(0), half(1));
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+    format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
 }

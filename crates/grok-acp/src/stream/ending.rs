@@ -39,6 +39,10 @@ pub(super) struct End {
 }
 
 impl End {
+    pub(super) fn session(&self) -> Option<&str> {
+        self.session_id.as_deref()
+    }
+
     pub(super) fn has_tokens(&self) -> bool {
         self.usage.as_ref().is_some_and(|tokens| tokens.usage().tokens() > 0)
     }

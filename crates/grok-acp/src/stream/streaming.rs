@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::ending::{End, Tokens, error, fault};
 use super::tools::{Tool, Word, check_offer};
+use crate::launch::is_our_session;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,7 +64,9 @@ pub(crate) struct Streaming {
     unfinished: Option<String>,
     said_anything: bool,
     response: String,
-    /// The last message of the history, if it is an answer.
+    /// The launch named the session, so its history can be found.
+    history_is_owed: bool,
+    /// The model's last message in the history, if it is an answer.
     witnessed: Option<String>,
     last_call: Option<ToolCall>,
     usage: Usage,
@@ -127,6 +130,7 @@ impl Streaming {
                 events.push(fault(Reason::TokenLimit, detail));
             }
             Line::End(end) => {
+                self.history_is_owed = self.launched && end.session().is_some_and(is_our_session);
                 end.emit(self.counted, self.structured, events);
                 events.extend(self.unfinished.take().map(|reason| {
                     let detail = format!("the last response stopped with `{reason}`");
@@ -149,9 +153,9 @@ impl Reader for Streaming {
             }
             Source::Witness => {
                 let message = serde_json::from_str::<Message>(line).ok();
-                let answer =
-                    message.filter(|at| at.kind == "assistant" && at.tool_calls.is_empty());
-                self.witnessed = answer.map(|message| message.content);
+                if let Some(message) = message.filter(|message| message.kind == "assistant") {
+                    self.witnessed = message.tool_calls.is_empty().then_some(message.content);
+                }
             }
             _ if line.contains("bwrap") || line.contains("bubblewrap") => {
                 self.sandbox_error.get_or_insert_with(|| line.to_owned());
@@ -170,18 +174,19 @@ impl Reader for Streaming {
         // When a connection drops, Grok asks again and prints the new text straight after the
         // lost text. Only its history shows where the real answer starts.
         let streamed = self.response.trim();
-        let notice = |detail: &str| Event::Notice { detail: detail.into() };
         match self.witnessed.take() {
             Some(text) if text.trim() == streamed => {}
-            Some(text) if streamed.ends_with(text.trim()) => events.extend([
-                notice("Grok asked the model again; the text of the lost attempt is left out"),
-                Event::Response,
-                Event::Text { text },
-            ]),
-            _ if self.launched && self.counted && !streamed.is_empty() => events.push(notice(
-                "Grok's session history does not confirm the answer, so it may begin with the \
-                 text of a lost attempt",
-            )),
+            Some(text) if streamed.ends_with(text.trim()) => {
+                let detail = "Grok asked the model again; the lost attempt is left out".into();
+                events.extend([Event::Notice { detail }, Event::Response, Event::Text { text }]);
+            }
+            _ if self.history_is_owed && self.counted && !streamed.is_empty() => {
+                events.push(fault(
+                    Reason::MissingEvidence,
+                    "Grok's session history is missing or does not end with the answer, so the \
+                 answer may begin with the text of a lost attempt",
+                ))
+            }
             _ => {}
         }
     }
