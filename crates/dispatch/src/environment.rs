@@ -24,8 +24,9 @@ const BASICS: [&str; 12] = [
 ];
 
 /// These say where a toolchain is and whose commits these are, and hold no secret.
-const TOOLS: [&str; 7] = [
+const TOOLS: [&str; 8] = [
     "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN",
     "CARGO_HOME",
     "GIT_SSL_CAINFO",
     "GIT_AUTHOR_NAME",

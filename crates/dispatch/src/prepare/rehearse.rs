@@ -22,7 +22,7 @@ pub(super) fn start_model(
     };
     let script = match &how.script {
         Some(text) => text.parse()?,
-        None if request.report == Report::Claims => Script::saying(&format!(
+        None if request.report == Report::Claims => Script::saying(format!(
             r#"{{"version":1,"status":"success","summary":"{BUILT_IN}","claims":[],"artifacts":[],"checks":[],"limitations":[]}}"#
         )),
         None => Script::saying(BUILT_IN),

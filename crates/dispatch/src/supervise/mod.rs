@@ -75,7 +75,7 @@ impl Run<'_> {
         };
         let judge = Judge::new(provider, &run.terms)?;
         let workspace = run.request.workspace.clone();
-        let before = self.snapshot(&run).await;
+        let before = snapshot(dispatcher, &run).await;
         let guard_log = run.guard.as_ref().map(|guard| guard.stage(&workspace)).transpose()?;
         let staging = Staging::create(&run.plan.files, &workspace, &run.host.scratch)?;
         record.open(&self.opening(&run))?;
@@ -133,7 +133,7 @@ impl Run<'_> {
         verdict.provider_version = self.known.version.take();
         verdict.qualified = self.known.qualified;
         verdict.duration_ms = started.elapsed().as_millis().try_into().ok();
-        self.add_remedy(&mut verdict).await;
+        add_remedy(dispatcher, provider, &mut verdict).await;
 
         let truncated = record.truncated();
         let closing =
@@ -156,29 +156,27 @@ impl Run<'_> {
             request: run.request.clone(),
         }
     }
+}
 
-    async fn snapshot(&self, run: &Prepared) -> Option<Snapshot> {
-        let (workspace, writes) = (run.request.workspace.clone(), run.request.writes());
-        longrein_settings::repository_root(&workspace)?;
-        let places = &self.dispatcher.places;
-        let mut own = vec![places.state().to_owned(), places.cache().to_owned()];
-        own.extend(run.plan.files.iter().map(|file| file.path().to_owned()));
-        blocking(move || Snapshot::take(workspace, own, writes)).await
-    }
+async fn snapshot(dispatcher: &Dispatcher, run: &Prepared) -> Option<Snapshot> {
+    let (workspace, writes) = (run.request.workspace.clone(), run.request.writes());
+    longrein_settings::repository_root(&workspace)?;
+    let places = &dispatcher.places;
+    let mut own = vec![places.state().to_owned(), places.cache().to_owned()];
+    own.extend(run.plan.files.iter().map(|file| file.path().to_owned()));
+    blocking(move || Snapshot::take(workspace, own, writes)).await
+}
 
-    /// A reader can tell that a login or a sandbox is missing, but not what to do about it.
-    async fn add_remedy(&self, verdict: &mut Verdict) {
-        let remedy = match verdict.reason() {
-            Some(Reason::SignedOut) => {
-                Some(format!("to sign in, {}", self.provider.profile().login))
-            }
-            Some(Reason::SandboxUnavailable) => {
-                self.dispatcher.check_sandbox().await.err().map(|problem| problem.detail)
-            }
-            _ => None,
-        };
-        remedy.into_iter().for_each(|remedy| verdict.advise(&remedy));
-    }
+/// A reader can tell that a login or a sandbox is missing, but not what to do about it.
+async fn add_remedy(dispatcher: &Dispatcher, provider: &dyn Provider, verdict: &mut Verdict) {
+    let remedy = match verdict.reason() {
+        Some(Reason::SignedOut) => Some(format!("to sign in, {}", provider.profile().login)),
+        Some(Reason::SandboxUnavailable) => {
+            dispatcher.check_sandbox().await.err().map(|problem| problem.detail)
+        }
+        _ => None,
+    };
+    remedy.into_iter().for_each(|remedy| verdict.advise(&remedy));
 }
 
 /// Keeps a long walk of the disk from holding up other runs' deadlines.

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use longrein_core::{Problem, Provider, Rehearse, Sandbox};
+use longrein_core::{Event, Problem, Provider, Rehearse, Sandbox};
 use longrein_dispatch::{Dispatcher, Evidence, Options, smoke_request};
 
 use crate::console::{quoted, show, show_json, table, tell};
@@ -162,7 +162,11 @@ fn describe(dispatcher: &Dispatcher, evidence: &Evidence) -> String {
         ("ran in", evidence.workspace.display().to_string()),
         ("stored in", dispatcher.evidence_path(evidence).display().to_string()),
     ];
-    let events = evidence.events.iter().filter_map(|event| serde_json::to_string(event).ok());
+    let events = evidence
+        .events
+        .iter()
+        .filter(|event| !matches!(event, Event::Notice { .. }))
+        .filter_map(|event| serde_json::to_string(event).ok());
     let checks = evidence.checks.iter().map(|check| {
         [
             if check.passed { "pass" } else { "FAIL" }.into(),

@@ -1,0 +1,44 @@
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use longrein::dispatch::Places;
+use longrein::{Dispatcher, Request};
+
+use crate::site::{Site, enclosed, sleepers};
+
+#[tokio::test]
+async fn many_runs_share_a_process_and_leave_its_other_children_alone() {
+    if !enclosed() {
+        return;
+    }
+    let site = Site::new(
+        r#"setsid sleep 600 & grep -q hang "$brief" && sleep 600; say "$(cat "$brief")"; end"#,
+    );
+    let dispatcher = Dispatcher::new(Places::under(site.root.join("longrein")), site.env());
+    let grok = Arc::clone(longrein::providers().get("grok").unwrap());
+    let mut ended = Command::new("sh").args(["-c", "exit 7"]).spawn().unwrap();
+    let mut living = Command::new("sleep").arg("600").spawn().unwrap();
+
+    let start = |brief: String| {
+        let mut request =
+            Request::new("m".parse().unwrap(), brief.parse().unwrap(), site.root.join("work"));
+        request.waivers.unqualified = true;
+        let (dispatcher, grok) = (dispatcher.clone(), Arc::clone(&grok));
+        tokio::spawn(async move { dispatcher.run(&*grok, request).await })
+    };
+    let hanging = start("hang".into());
+    let runs: Vec<_> = (0..30).map(|number| start(number.to_string())).collect();
+    for (number, run) in runs.into_iter().enumerate() {
+        assert_eq!(run.await.unwrap().result(), Ok(number.to_string().as_str()));
+    }
+    while sleepers() < 3 {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    hanging.abort();
+    assert!(hanging.await.unwrap_err().is_cancelled());
+
+    assert_eq!((sleepers(), ended.wait().unwrap().code()), (1, Some(7)));
+    assert!(living.try_wait().unwrap().is_none());
+    living.kill().and_then(|()| living.wait()).unwrap();
+}

@@ -1,0 +1,12 @@
+//! The dispatch commands as a user runs them: on a fake `grok`, and on the real one.
+#![cfg(all(feature = "cli", feature = "grok"))]
+
+mod afterwards;
+mod config;
+mod library;
+mod processes;
+mod qualification;
+mod real_grok;
+mod records;
+mod refusals;
+mod site;
