@@ -30,7 +30,8 @@ pub struct LaunchPlan {
     pub needs: Vec<Mount>,
     /// The CLI needs a terminal. Its standard output and error stay pipes.
     pub pty: bool,
-    /// Files to judge after the exit. `*` stands for any text within one part of a path.
+    /// Files to judge after the exit. `*` stands for any text within one part of a path, and
+    /// `{session}` for the id in the reader's [`Event::Session`](crate::Event::Session).
     pub witnesses: Vec<PathBuf>,
     /// The MCP servers that will load.
     pub mcp_servers: Vec<String>,

@@ -30,10 +30,18 @@ struct Audience<'a> {
     mask: EventMask<'a>,
     guard: Option<&'a mut Guard>,
     observe: Observer<'a>,
+    session: Option<String>,
 }
 
 impl Audience<'_> {
     fn show(&mut self, event: &Event) {
+        // The id becomes part of a path, where it must not reach other sessions' files.
+        if let Event::Session { id } = event
+            && !id.is_empty()
+            && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
+            self.session = Some(id.clone());
+        }
         if let Some(guard) = &mut self.guard {
             guard.watch(event);
         }
@@ -49,7 +57,7 @@ impl<'a, 'r> Watch<'a, 'r> {
         guard: Option<&'a mut Guard>,
         observe: Observer<'a>,
     ) -> Self {
-        let audience = Audience { mask: EventMask::new(secrets), guard, observe };
+        let audience = Audience { mask: EventMask::new(secrets), guard, observe, session: None };
         Self { judge, record, audience, stops: Vec::new() }
     }
 
@@ -115,7 +123,12 @@ impl<'a, 'r> Watch<'a, 'r> {
     }
 
     pub(super) fn read_witnesses(&mut self, patterns: &[PathBuf]) {
-        for path in patterns.iter().flat_map(|pattern| longrein_runner::witness_files(pattern)) {
+        let session = self.audience.session.clone();
+        let patterns = patterns.iter().map(|pattern| match (&session, pattern.to_str()) {
+            (Some(id), Some(text)) => text.replace("{session}", id).into(),
+            _ => pattern.clone(),
+        });
+        for path in patterns.flat_map(|pattern| longrein_runner::witness_files(&pattern)) {
             let mut ends_a_line = true;
             let read = File::open(&path).and_then(|file| {
                 each_chunk(file, |bytes| {
