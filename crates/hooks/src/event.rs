@@ -114,8 +114,7 @@ pub struct Event {
     pub kind: EventKind,
     /// The CLI's id for the conversation.
     pub conversation: Option<String>,
-    /// The subagent that the event is in, if any: its id where it shares its parent's
-    /// conversation, and otherwise its type.
+    /// The CLI's id for the subagent that this is about, if any. Gemini CLI does not tell.
     pub subagent: Option<String>,
     /// The agent's current folder. On Codex it is the folder that the model chose for the call.
     pub cwd: Option<PathBuf>,

@@ -62,11 +62,14 @@ impl Event {
             matches!(kind, EventKind::BeforeTool | EventKind::AfterTool | EventKind::ToolFailure);
         let text = |keys: &[&str]| string_at(&payload, keys).map(str::to_owned);
         let root = string_at(&payload, &["workspaceRoot"]);
+        let conversation = text(&["conversation_id", "sessionId", "session_id"]);
         let mut event = Self {
             dialect,
             kind,
-            conversation: text(&["conversation_id", "sessionId", "session_id"]),
-            subagent: text(&["agent_id", "subagentType"]),
+            // On Grok a subagent is a conversation of its own, marked only by its type.
+            subagent: text(&["agent_id", "agentId", "subagentId"])
+                .or_else(|| text(&["subagentType"]).and(conversation.clone())),
+            conversation,
             cwd: text(&["cwd"]).map(PathBuf::from),
             workspace: root.or(payload["workspace_roots"][0].as_str()).map(PathBuf::from),
             prompt: text(&["prompt"]),

@@ -58,7 +58,7 @@ fn follow(
     // A subagent has a context of its own, and its parent answers for the work.
     settings.track_work &= event.subagent.is_none();
     let participant = participant.filter(|_| event.subagent.is_none());
-    let own_id = event.subagent.as_ref().map(|subagent| format!("{session}\n{subagent}"));
+    let own_id = event.subagent.as_ref().map(|subagent| format!("subagent {subagent}"));
     let id = own_id.as_deref().unwrap_or(session);
     let at = Moment { event, site: &site, user_file, repository_file, id, settings };
 

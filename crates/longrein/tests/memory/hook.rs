@@ -159,7 +159,9 @@ fn compaction_lets_a_claim_return_and_the_end_counts_it() {
 
 #[test]
 fn a_subagent_neither_takes_nor_drops_what_waits_for_its_parent() {
-    for mark in [json!({"agent_id": "a1"}), json!({"subagentType": "explore"})] {
+    for mark in
+        [json!({"agent_id": "a1"}), json!({"agentId": "a1"}), json!({"subagentType": "explore"})]
+    {
         let desk = Desk::with_claims().tracking();
         let (parent, child) = (desk.cli(Grok), Cli { always: mark, ..desk.cli(Grok) });
         parent.prompt(ASK);

@@ -4,6 +4,7 @@
 mod commands;
 mod hook;
 mod mcp;
+mod rehearsed;
 
 use std::fs;
 use std::process::Command;
