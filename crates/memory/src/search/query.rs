@@ -2,9 +2,9 @@
 //!
 //! BM25 orders claims but has no scale, so it cannot say that none fits. This measures how much of
 //! a claim and of one sentence of the prompt the two share. The constants are tuned on
-//! `tests/memory/prompts/tune.tsv`.
+//! `tests/memory/prompts/tune-*.tsv`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::words;
 
@@ -28,20 +28,24 @@ const MOST: f32 = 0.55;
 /// Each doubling of a prompt gives chance more room, and raises the bar by this much.
 const PER_DOUBLING: f32 = 0.02;
 
+#[derive(Default)]
 pub(super) struct Query {
     pub(super) words: Vec<String>,
     places: HashMap<String, usize>,
     /// The words of each sentence, as places in `words`.
     passages: Vec<Vec<usize>>,
+    /// Words that stand side by side, the lower place first.
+    pairs: HashSet<(usize, usize)>,
 }
 
 impl Query {
     pub(super) fn new(text: &str) -> Self {
-        let mut query = Self { words: Vec::new(), places: HashMap::new(), passages: Vec::new() };
+        let mut query = Self::default();
         let text = ends(text, READ_BYTES);
         for sentence in text.split(['\n', '?', '!', '。']).flat_map(|line| line.split(". ")) {
             for chunk in words::all(sentence).chunks(PASSAGE_WORDS) {
                 let mut passage: Vec<usize> = chunk.iter().map(|word| query.place(word)).collect();
+                query.pairs.extend(passage.windows(2).map(|two| pair(two[0], two[1])));
                 passage.sort_unstable();
                 passage.dedup();
                 query.passages.push(passage);
@@ -96,12 +100,46 @@ impl Query {
         shared.iter().any(|&word| !words::is_everyday(&self.words[word]))
     }
 
+    /// Whether the words `both` are likely used here in the claim's sense. Two plain words must
+    /// stand side by side in both texts, name the claim's subject or be half of what this text is
+    /// about. One plain word must be the subject, and all that this text is about.
+    fn in_one_sense(&self, claim: &str, both: &[usize]) -> bool {
+        let topical = |word: &&String| !words::is_everyday(word);
+        let shared = both.iter().map(|&word| &self.words[word]).filter(topical);
+        if shared.clone().any(|word| words::is_specific(word)) {
+            return true;
+        }
+        let (shared, all) = (shared.count(), self.words.iter().filter(topical).count());
+        let places = || claim.split(' ').map(|word| self.place_among(word, both));
+        let mut neighbours = places().zip(places().skip(1)).filter_map(|(a, b)| a.zip(b));
+        match both.len() {
+            1 => all == 1 && self.names_the_subject(claim, both),
+            _ => {
+                shared >= 3
+                    || shared * 2 >= all
+                    || (shared == 2 && self.names_the_subject(claim, both))
+                    || neighbours.any(|(a, b)| self.pairs.contains(&pair(a, b)))
+            }
+        }
+    }
+
+    /// A claim opens with its subject.
+    fn names_the_subject(&self, claim: &str, both: &[usize]) -> bool {
+        let subject = claim.split(' ').find(|word| !words::is_everyday(word));
+        subject.and_then(|word| self.place_among(word, both)).is_some()
+    }
+
+    fn place_among(&self, word: &str, some: &[usize]) -> Option<usize> {
+        self.places.get(word).copied().filter(|place| some.contains(place))
+    }
+
     pub(super) fn is_about(&self, claim: &str, shared: &[usize], weights: &Weights) -> bool {
         let claim_weight = claim.split(' ').map(prior).sum::<f32>().min(HEAVIEST_CLAIM);
         let whole: f32 = weights.says.iter().sum();
         let overlaps = |both: &[usize], text_weight: f32, bar: f32| {
             self.names_a_topic(both)
                 && weights.sum(both) >= bar * (claim_weight * text_weight).sqrt()
+                && self.in_one_sense(claim, both)
         };
         let sentences = self.passages.len() as f32;
         // In a large pack some claim shares two words with anything.
@@ -138,6 +176,10 @@ impl Weights {
     fn by_chance(&self, words: &[usize]) -> f32 {
         words.iter().map(|&word| self.odds[word]).product::<f32>() * self.total
     }
+}
+
+fn pair(one: usize, other: usize) -> (usize, usize) {
+    (one.min(other), one.max(other))
 }
 
 fn prior(word: &str) -> f32 {

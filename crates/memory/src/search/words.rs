@@ -32,6 +32,8 @@ const EVERYDAY: &str = "add app back bad best better break bug call case chang c
 type Set = LazyLock<HashSet<&'static str>>;
 static FILLER_SET: Set = LazyLock::new(|| FILLER.split(' ').collect());
 static EVERYDAY_SET: Set = LazyLock::new(|| EVERYDAY.split(' ').collect());
+/// Stems of plain words. Most have several senses, so sharing one is weak evidence of a topic.
+static PLAIN_SET: Set = LazyLock::new(|| include_str!("plain.txt").split_whitespace().collect());
 
 /// The content words of `text`, each once, in order.
 pub(crate) fn distinct(text: &str) -> Vec<String> {
@@ -60,6 +62,11 @@ pub(super) fn all(text: &str) -> Vec<String> {
 
 pub(super) fn is_everyday(word: &str) -> bool {
     EVERYDAY_SET.contains(word) || (word.len() < 3 && word.bytes().all(|b| b.is_ascii_digit()))
+}
+
+/// A name or a term of art, which means the same wherever it stands.
+pub(super) fn is_specific(word: &str) -> bool {
+    !is_everyday(word) && !PLAIN_SET.contains(word) && !word.bytes().all(|b| b.is_ascii_digit())
 }
 
 /// Thai, kana and Han.

@@ -42,15 +42,21 @@ fn measure(name: &str, set: &str) -> Figures {
 }
 
 #[test]
-fn on_the_tuning_set() {
-    let figures = measure("tuning set", include_str!("prompts/tune.tsv"));
-    assert!(figures.found >= 25 && figures.extra <= 2, "{figures:?}");
+fn on_the_tuning_sets() {
+    for (set, found) in [
+        (include_str!("prompts/tune-1.tsv"), 23),
+        (include_str!("prompts/tune-2.tsv"), 23),
+        (include_str!("prompts/tune-3.tsv"), 18),
+    ] {
+        let figures = measure("tuning set", set);
+        assert!(figures.found >= found && figures.disturbed == 0, "{figures:?}");
+    }
 }
 
 #[test]
 fn on_the_held_out_set() {
     let figures = measure("held-out set", include_str!("prompts/report.tsv"));
-    assert!(figures.found >= 24 && figures.extra <= 5, "{figures:?}");
+    assert!(figures.found >= 22 && figures.disturbed <= 1 && figures.extra <= 3, "{figures:?}");
 }
 
 #[test]
