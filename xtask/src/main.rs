@@ -4,6 +4,8 @@ mod demo;
 mod drift;
 mod enclosure;
 mod faults_page;
+#[cfg(test)]
+mod generated;
 mod qualify;
 mod scaffold;
 mod vendor;

@@ -27,7 +27,7 @@ pub(super) fn confine(
     plan: &mut LaunchPlan,
 ) -> Result<PathBuf, Problem> {
     let host = survey.host;
-    let as_installed = request.rehearse.as_ref().is_some_and(|how| how.installed_config);
+    let as_installed = survey.as_installed;
     let users_config =
         survey.found([survey.config()]).first().map(grants::parse_toml).transpose()?;
     let mut config = users_config.clone().unwrap_or_default();
@@ -101,7 +101,7 @@ pub(super) fn confine(
         }
     };
     plan.set("GROK_HOME", grok_home.display());
-    stage_claude_folder(survey, plan, &kept, trusted);
+    stage_claude_folder(survey, plan, &kept, trusted || as_installed);
     Ok(grok_home)
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Survey<'a> {
     pub(super) host: &'a HostFacts,
     /// The user's own `GROK_HOME`.
     pub(super) grok_home: PathBuf,
+    /// The run is to load what an ordinary start of Grok would.
+    pub(super) as_installed: bool,
     workspace: &'a Path,
 }
 
@@ -42,7 +44,8 @@ pub(super) struct ServerSource {
 impl<'a> Survey<'a> {
     pub(super) fn new(request: &'a Request, host: &'a HostFacts) -> Self {
         let grok_home = request.workspace.join(host.folder("GROK_HOME", ".grok"));
-        Self { host, grok_home, workspace: &request.workspace }
+        let as_installed = request.rehearse.as_ref().is_some_and(|how| how.installed_config);
+        Self { host, grok_home, as_installed, workspace: &request.workspace }
     }
 
     pub(super) fn probes(&self) -> Vec<Probe> {
@@ -59,7 +62,7 @@ impl<'a> Survey<'a> {
         signs.extend([self.grok_home.clone(), "/etc/grok".into()]);
 
         // Asking Grok takes some 40 ms, and with none of these it has nothing to tell.
-        let worth_asking = signs.iter().any(|path| self.host.file(path).is_some());
+        let worth_asking = !self.as_installed && signs.iter().any(|path| self.host.file(path).is_some());
         let inspect = worth_asking.then(|| Probe::Command(INSPECT.map(Into::into).into()));
         signs.extend(self.workspace.ancestors().map(|folder| folder.join(".git")));
         let files = files.into_iter().map(Probe::File);

@@ -9,6 +9,7 @@ mod guard;
 mod memory;
 #[cfg(feature = "memory")]
 mod panel;
+mod reference;
 mod runtime;
 
 use std::process::ExitCode;
@@ -38,6 +39,8 @@ enum Command {
     #[cfg(feature = "memory")]
     #[command(flatten)]
     Panel(panel::Command),
+    #[command(flatten)]
+    Reference(reference::Command),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::Memory(command) => command.run(),
         #[cfg(feature = "memory")]
         Command::Panel(command) => command.run(),
+        Command::Reference(command) => command.run(),
     };
     done.unwrap_or_else(|error| {
         console::tell(format_args!("{error:#}"));

@@ -1,5 +1,4 @@
 //! The builders, and the streams that the shared fixture suite cannot hold.
 
 mod launch;
-mod manual;
 mod stream;
