@@ -22,7 +22,9 @@ fn check(page: &str, generated: &str) {
 }
 
 fn table<const N: usize>(title: &str, head: [&str; N], rows: Vec<[String; N]>) -> String {
-    let line = |cells: [String; N]| format!("| {} |\n", cells.map(|at| at.replace('|', r"\|")).join(" | "));
+    let line = |cells: [String; N]| {
+        format!("| {} |\n", cells.map(|at| at.replace('|', r"\|")).join(" | "))
+    };
     let body: String = rows.into_iter().map(line).collect();
     format!("## {title}\n\n{}|{}\n{body}", line(head.map(Into::into)), "---|".repeat(N))
 }

@@ -62,7 +62,8 @@ impl<'a> Survey<'a> {
         signs.extend([self.grok_home.clone(), "/etc/grok".into()]);
 
         // Asking Grok takes some 40 ms, and with none of these it has nothing to tell.
-        let worth_asking = !self.as_installed && signs.iter().any(|path| self.host.file(path).is_some());
+        let worth_asking =
+            !self.as_installed && signs.iter().any(|path| self.host.file(path).is_some());
         let inspect = worth_asking.then(|| Probe::Command(INSPECT.map(Into::into).into()));
         signs.extend(self.workspace.ancestors().map(|folder| folder.join(".git")));
         let files = files.into_iter().map(Probe::File);

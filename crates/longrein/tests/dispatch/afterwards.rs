@@ -94,10 +94,7 @@ fn cargo_test_works_as_a_check_with_no_further_flags() {
     for sandbox in ["workspace-write", "external", "read-only"] {
         let site = Site::new("say ok; end");
         site.write("work/Cargo.toml", "[package]\nname = 'a'\nedition = '2024'\n[workspace]");
-        site.write(
-            "work/Cargo.lock",
-            LOCK,
-        );
+        site.write("work/Cargo.lock", LOCK);
         // A compiler cache that is set up above the checkout has no place in a sandbox.
         site.write("work/.cargo/config.toml", "[build]\nrustc-wrapper = ''");
         let run = |sum: u8| {
