@@ -1,6 +1,7 @@
 //! Runs a chore where a CLI reaches nothing but loopback and no process outlives the chore.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -38,6 +39,13 @@ pub(crate) fn run_again_inside() -> Result<Option<bool>> {
          `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`",
     )?;
     Ok(Some(enclosure().arg(env::current_exe()?).args(env::args_os().skip(1)).status()?.success()))
+}
+
+/// A command that runs `program` within the same bounds.
+pub(crate) fn around(program: &Path) -> Command {
+    let mut bwrap = Command::new("bwrap");
+    bwrap.args(BOUNDS.split(' ')).arg(program);
+    bwrap
 }
 
 /// A folder that vanishes with the enclosure and is neither temporary nor in a home.

@@ -1,6 +1,7 @@
 //! The chores of the workspace, run as `cargo xtask`.
 
 mod demo;
+mod downstream;
 mod drift;
 mod enclosure;
 mod faults_page;
@@ -36,6 +37,15 @@ enum Chore {
         /// A provider's id [default: all]
         provider: Option<String>,
     },
+    /// Check that each provider and each part of the program builds alone
+    Features,
+    /// Install the program with `cargo install`, and rehearse a run outside the checkout
+    TryInstall {
+        origin: downstream::Origin,
+        /// Build without optimisation, which is quicker
+        #[arg(long)]
+        debug: bool,
+    },
     /// Create and register the crate of a new provider
     NewProvider {
         /// Its id, in kebab-case
@@ -66,6 +76,8 @@ fn run(chore: Chore) -> Result<bool> {
                 workspace::say(program.display());
             }
         }
+        Chore::Features => downstream::features()?,
+        Chore::TryInstall { origin, debug } => downstream::try_install(origin, debug)?,
         Chore::NewProvider { name } => scaffold::create(workspace::root(), &name)?,
     }
     Ok(true)

@@ -27,12 +27,17 @@ pub(crate) fn fixtures(id: &str) -> PathBuf {
     root().join("fixtures").join(id)
 }
 
-/// A provider's own scenarios. Its crate is named by its id, or by that and a suffix.
+/// A provider's own scenarios.
 pub(crate) fn scenarios(id: &str) -> Result<PathBuf> {
+    Ok(crate_folder(id)?.join("scenarios.toml"))
+}
+
+/// A provider's crate is named by its id, or by that and a suffix.
+pub(crate) fn crate_folder(id: &str) -> Result<PathBuf> {
     let crates = root().join("crates");
     let names = fs::read_dir(&crates)?.flatten().filter_map(|at| at.file_name().into_string().ok());
     let name = names.filter(|name| name == id || name.starts_with(&format!("{id}-"))).min();
-    Ok(crates.join(name.with_context(|| format!("no crate for {id}"))?).join("scenarios.toml"))
+    Ok(crates.join(name.with_context(|| format!("no crate for {id}"))?))
 }
 
 pub(crate) fn cargo() -> Command {
