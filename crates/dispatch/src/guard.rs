@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use longrein_core::{
     Access, Event, GuardDecision, HostFacts, Mount, Problem, Profile, Reason, Request, Staged,
-    ToolOutcome,
+    ToolCall, ToolKind, ToolOutcome,
 };
 use longrein_runner::Staging;
+use serde::Deserialize;
 
 use crate::Dispatcher;
 
@@ -31,10 +32,28 @@ pub(crate) struct Guard {
     /// Holds the log of what the hook saw. It is under `/tmp`, the one place that a hook can
     /// write from inside every CLI's read-only sandbox.
     folder: PathBuf,
-    /// Names of the tools that are running, by id.
-    running: BTreeMap<String, String>,
-    /// Id and name of each tool that ran.
-    ran: Vec<(String, String)>,
+    running: BTreeMap<String, ToolCall>,
+    ended: Vec<(ToolCall, Needs)>,
+}
+
+/// What the log must hold for a call, going by how the call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Needs {
+    /// It ran, so an allow.
+    Consent,
+    /// It may have run, so a decision of either kind.
+    Sight,
+    /// It did nothing, and may have been turned away before any hook was asked.
+    Nothing,
+}
+
+/// A line of the hook's log.
+#[derive(Deserialize)]
+struct Seen {
+    #[serde(flatten)]
+    said: GuardDecision,
+    #[serde(default)]
+    subject: String,
 }
 
 impl Guard {
@@ -71,12 +90,15 @@ impl Guard {
         let command = shlex::try_join(words.iter().map(String::as_str)).map_err(|cause| {
             Problem::bad_request(format!("cannot quote the guard's command: {cause}"))
         })?;
+        // Grok expands `$NAME` even inside the single quotes that hold it, and most CLIs run a call
+        // whose hook is killed. An installed hook's line has the same two cures.
+        let command = command.replace('$', "$''") + " || exit 2";
         let needs = vec![
             Mount::new(program, Access::ReadOnly),
             Mount::new(config, Access::ReadOnly),
             Mount::new(&folder, Access::Writable),
         ];
-        Ok(Some(Self { command, needs, folder, running: BTreeMap::new(), ran: Vec::new() }))
+        Ok(Some(Self { command, needs, folder, running: BTreeMap::new(), ended: Vec::new() }))
     }
 
     /// Creates the log; dropping the result removes it.
@@ -96,13 +118,12 @@ impl Guard {
 
     pub(crate) fn watch(&mut self, event: &Event) {
         match event {
-            Event::ToolStarted(call) => {
-                drop(self.running.insert(call.id.clone(), call.name.clone()))
-            }
-            // A call that failed may have been rejected before any hook was asked.
+            Event::ToolStarted(call) => drop(self.running.insert(call.id.clone(), call.clone())),
             Event::ToolFinished { id, outcome } => {
-                let name = self.running.remove(id).filter(|_| *outcome == ToolOutcome::Done);
-                self.ran.extend(name.map(|name| (id.clone(), name)));
+                if let Some(call) = self.running.remove(id) {
+                    let needs = Needs::of(&call, outcome);
+                    self.ended.push((call, needs));
+                }
             }
             _ => {}
         }
@@ -114,28 +135,124 @@ impl Guard {
         let plain =
             path.symlink_metadata().is_ok_and(|at| at.is_file() && at.len() < MAX_LOG_BYTES);
         let log = plain.then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default();
-        let decisions: Vec<GuardDecision> =
+        let seen: Vec<Seen> =
             log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        let problem = unguarded(&self.ran, &decisions).map(|name| {
+        let problem = unguarded(&self.ended, &seen).map(|ToolCall { name, subject, .. }| {
             let detail = format!(
-                "{name} ran without the guard's consent: the CLI did not run the hook, or ignored it"
+                "{name} `{subject}` ran without the guard's consent: the CLI did not run the hook, \
+                 or ignored it"
             );
             Problem::new(Reason::GuardBypassed, detail)
         });
-        (decisions, problem)
+        (seen.into_iter().map(|line| line.said).collect(), problem)
     }
 }
 
-/// Pairs each tool that ran with an allow: by id where the CLI gives its hooks the ids of its
-/// stream, and otherwise by number.
-fn unguarded<'a>(ran: &'a [(String, String)], decisions: &[GuardDecision]) -> Option<&'a str> {
-    let by_id: BTreeMap<_, _> =
-        decisions.iter().filter_map(|at| Some((at.tool_use_id.as_ref()?, &at.decision))).collect();
-    if ran.iter().any(|(id, _)| by_id.contains_key(id)) {
-        let mut without =
-            ran.iter().filter(|(id, _)| by_id.get(id).is_none_or(|at| *at != "allow"));
-        return without.next().map(|(_, name)| name.as_str());
+impl Needs {
+    fn of(call: &ToolCall, outcome: &ToolOutcome) -> Self {
+        // A command can do its work and then time out, or be refused one write among many.
+        let has_effects = matches!(call.kind, ToolKind::Shell | ToolKind::Mcp);
+        match outcome {
+            ToolOutcome::Done => Self::Consent,
+            ToolOutcome::Denied { detail } if detail.starts_with("a write was refused") => {
+                Self::Consent
+            }
+            ToolOutcome::Failed { .. } if has_effects && !call.subject.is_empty() => Self::Sight,
+            _ => Self::Nothing,
+        }
     }
-    let allows = decisions.iter().filter(|seen| seen.decision == "allow").count();
-    ran.get(allows).map(|(_, name)| name.as_str())
+
+    fn met_by(self, line: &Seen) -> bool {
+        self != Self::Consent || line.said.decision == "allow"
+    }
+}
+
+/// The first call for which the log lacks what it needs.
+fn unguarded<'a>(ended: &'a [(ToolCall, Needs)], seen: &[Seen]) -> Option<&'a ToolCall> {
+    let by_id: BTreeMap<_, _> =
+        seen.iter().filter_map(|line| Some((line.said.tool_use_id.as_ref()?, line))).collect();
+    if ended.iter().any(|(call, _)| by_id.contains_key(&call.id)) {
+        let lacking = |(call, needs): &&(ToolCall, Needs)| match by_id.get(&call.id) {
+            Some(line) => !needs.met_by(line),
+            None => *needs != Needs::Nothing,
+        };
+        return ended.iter().find(lacking).map(|(call, _)| call);
+    }
+
+    // The hooks got no ids, or not the stream's. Every call takes the line with its subject, even
+    // one that did nothing: its spare allow would otherwise cover for a call that was never seen.
+    let mut by_subject = BTreeMap::<&str, Vec<&Seen>>::new();
+    seen.iter().for_each(|line| by_subject.entry(&line.subject).or_default().push(line));
+    by_subject.values_mut().for_each(|lines| lines.sort_by_key(|at| at.said.decision == "allow"));
+    let mut calls: Vec<_> = ended.iter().collect();
+    calls.sort_by_key(|(_, needs)| *needs);
+    let mut unpaired = Vec::new();
+    for (call, needs) in calls {
+        let lines = by_subject.get_mut(call.subject.as_str()).filter(|_| !call.subject.is_empty());
+        match lines.and_then(Vec::pop) {
+            Some(line) if !needs.met_by(line) => return Some(call),
+            None if *needs != Needs::Nothing => unpaired.push((call, *needs)),
+            _ => {}
+        }
+    }
+    // A subject that was masked, cut or respelt leaves only counting.
+    let mut spare: Vec<_> = by_subject.into_values().flatten().collect();
+    spare.sort_by_key(|line| line.said.decision == "allow");
+    let uncovered = |(_, needs): &(_, Needs)| spare.pop().is_none_or(|line| !needs.met_by(line));
+    unpaired.into_iter().find(uncovered).map(|(call, _)| call)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `calls` are `SUBJECT:OUTCOME`, with the subject for an id, and `log` holds
+    /// `SUBJECT:DECISION`. Returns the call at fault when the hooks get ids, and when they do not.
+    fn check(calls: &str, log: &str) -> [Option<String>; 2] {
+        let pairs = |text: &str| -> Vec<(String, String)> {
+            let pairs = text.split(' ').filter_map(|pair| pair.split_once(':'));
+            pairs.map(|(subject, word)| (subject.into(), word.into())).collect()
+        };
+        let end = |(subject, outcome): (String, String)| {
+            let call = ToolCall::new(&subject, "sh", ToolKind::Shell, &subject);
+            let outcome = match outcome.as_str() {
+                "done" => ToolOutcome::Done,
+                "failed" => ToolOutcome::Failed { detail: "timed out".into() },
+                "sandboxed" => ToolOutcome::of_command(1, "Read-only file system"),
+                _ => ToolOutcome::Denied { detail: "by a rule".into() },
+            };
+            let needs = Needs::of(&call, &outcome);
+            (call, needs)
+        };
+        let ended: Vec<_> = pairs(calls).into_iter().map(end).collect();
+        [true, false].map(|ids| {
+            let line = |(subject, decision): (String, String)| {
+                let id = ids.then_some(&subject);
+                let line = serde_json::json!({"tool_use_id": id, "subject": subject, "decision": decision});
+                serde_json::from_value(line).unwrap()
+            };
+            let seen: Vec<Seen> = pairs(log).into_iter().map(line).collect();
+            unguarded(&ended, &seen).map(|call| call.id.clone())
+        })
+    }
+
+    #[test]
+    fn a_call_that_may_have_run_needs_its_own_line() {
+        for (calls, log, at_fault) in [
+            ("a:done b:denied c:denied", "a:allow b:deny", None),
+            ("a:failed b:failed", "a:allow b:deny", None),
+            ("a:done", "masked:allow", None),
+            ("a:done", "", Some("a")),
+            ("a:done", "a:deny", Some("a")),
+            ("a:done", "masked:deny", Some("a")),
+            ("a:failed", "", Some("a")),
+            ("a:sandboxed", "a:deny", Some("a")),
+            ("a:denied b:done", "a:allow", Some("b")),
+            ("a:failed b:done", "a:allow b:deny", Some("b")),
+        ] {
+            let expected = at_fault.map(String::from);
+            assert_eq!(check(calls, log), [expected.clone(), expected], "{calls} / {log}");
+        }
+        assert_eq!(check("a:done a:done", "a:allow")[1].as_deref(), Some("a"));
+    }
 }
