@@ -18,6 +18,9 @@ const CONTENT: &[&str] = &["content", "contents", "file_text"];
 const OLD: &[&str] = &["old_string", "old_str", "oldString"];
 const NEW: &[&str] = &["new_string", "new_str", "newString", "new_source", "code", "newCode"];
 const PATCH: &[&str] = &["input", "patch", "command"];
+/// Parts of the keys under which an unknown tool is taken to name files.
+const PATH_WORDS: &[&str] =
+    &["path", "file", "dir", "folder", "source", "src", "dest", "dst", "target", "uri", "output"];
 
 /// The longest path that Linux accepts.
 const MAX_PATH_BYTES: usize = 4096;
@@ -110,6 +113,10 @@ fn guess(name: &str, input: &Value) -> Option<Vec<Operation>> {
     if name.is_empty() && !input.is_object() {
         return None;
     }
+    // Grok reaches every MCP tool through one tool of its own.
+    if let (Some(name), Some(input)) = (string_at(input, &["tool_name"]), input.get("tool_input")) {
+        return guess(name, input);
+    }
     let shapes = [ToolKind::Shell, ToolKind::Write].into_iter();
     let shapes =
         shapes.filter(|&kind| kind != ToolKind::Shell || first_of(input, COMMAND).is_some());
@@ -117,10 +124,32 @@ fn guess(name: &str, input: &Value) -> Option<Vec<Operation>> {
     if name.is_empty() {
         return if found.is_empty() { read_as(ToolKind::Read, input) } else { Some(found) };
     }
-    let could_be_a_path = |text: &&str| text.len() <= MAX_PATH_BYTES && !text.contains('\n');
-    let paths = strings_in(input).into_iter().filter(could_be_a_path).map(str::to_owned).collect();
-    found.push(Operation::Unknown { paths });
+    found.push(Operation::Unknown { paths: paths_in(input, true) });
     Some(found)
+}
+
+/// A bare name counts only under a key that speaks of files: as a query or a label, `.env` is
+/// merely mentioned.
+fn paths_in(value: &Value, under_a_path_key: bool) -> Vec<String> {
+    let is_path_key = |key: &str| {
+        let key = key.to_ascii_lowercase();
+        ["to", "from", "name"].contains(&&*key) || PATH_WORDS.iter().any(|word| key.contains(word))
+    };
+    match value {
+        Value::String(text)
+            if (1..=MAX_PATH_BYTES).contains(&text.len()) && !text.contains('\n') =>
+        {
+            let spelt_as_one =
+                ["/", "~/", "./", "../", "file://"].iter().any(|it| text.starts_with(it));
+            let is_path = spelt_as_one || under_a_path_key && !text.contains("://");
+            is_path.then(|| text.clone()).into_iter().collect()
+        }
+        Value::Array(items) => items.iter().flat_map(|it| paths_in(it, under_a_path_key)).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, it)| paths_in(it, is_path_key(key))).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn run(command: &Value, input: &Value) -> Option<Operation> {
@@ -141,7 +170,9 @@ fn searched(input: &Value) -> Vec<Operation> {
     // A filter such as `.env` picks that file out of the folder.
     let filters = under(&["glob", "include", "include_pattern", "includePattern"]);
     let paths = places.iter().map(|place| place.to_path_buf());
-    let paths = paths.chain(filters.iter().map(|filter| folder.join(filter)));
+    let paths = paths.chain(
+        filters.iter().map(|filter| folder.join(filter.strip_prefix("**").unwrap_or(filter))),
+    );
     paths.map(|path| Operation::Read { path }).collect()
 }
 

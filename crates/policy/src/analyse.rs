@@ -47,7 +47,11 @@ pub(crate) fn analyse<'a>(
                 &Arg::unknown(),
             )
         }
-        ToolCall::Read { path } => shell.touch(&file(path), &Use::Read, &[]),
+        ToolCall::Read { path } => {
+            // A search tool names its files by a pattern.
+            let path = file(path);
+            shell.touch(&Arg { glob: path.text.contains('*'), ..path }, &Use::Read, &[])
+        }
         ToolCall::Write { path, content } => {
             shell.touch(&file(path), &Use::Write(Arg::new(content)), &[])
         }

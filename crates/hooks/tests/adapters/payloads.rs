@@ -123,7 +123,14 @@ fn tools_become_operations() {
         ("run_shell_command", json!({"command": "x", "dir_path": "d"}), vec![shell(Some("d"))]),
         ("bash", json!(r#"{"command": "x"}"#), vec![shell(None)]),
         ("", json!({"command": "x"}), vec![shell(None)]),
-        ("mcp__box__exec", json!({"cmd": "x"}), vec![shell(None), unknown("x")]),
+        ("mcp__box__exec", json!({"cmd": "x", "log": "/l"}), vec![shell(None), unknown("/l")]),
+        (
+            "use_tool",
+            json!({"tool_name": "box__exec", "tool_input": {"cmd": "x", "logFile": "l"}}),
+            vec![shell(None), unknown("l")],
+        ),
+        ("Ask", json!({"label": ".env", "uri": "https://a/.env", "path": "f"}), vec![unknown("f")]),
+        ("Grep", json!({"glob": "**/.env*"}), vec![file(".env*")]),
         ("mcp__box__move", json!({"to": ["f"], "note": "a\nb"}), vec![unknown("f")]),
         (
             "shell",

@@ -3,7 +3,7 @@
 //! An agent that is refused `rm` often reaches for a one-liner next. Only a well-known function
 //! with a literal first argument is recognised; this is no parser of those languages.
 
-use crate::arg::among;
+use crate::arg::{Arg, UNKNOWN, among};
 use crate::event::Use;
 
 pub(crate) enum Call<'a> {
@@ -64,19 +64,26 @@ fn call<'a>(before: &str, arguments: &'a str) -> Option<Call<'a>> {
     };
     let method =
         |name: &str| rest.strip_prefix(").").is_some_and(|method| method.starts_with(name));
+    // More may follow the literal, so the file's whole text stays unknown.
+    let writes = |call: &str| match rest[..rest.floor_char_boundary(40)].find(call) {
+        Some(at) if let Some((text, _)) = literal(&rest[at + call.len()..]) => {
+            Use::Write(Arg::new(format!("{}{UNKNOWN}", text.replace("\\n", "\n"))))
+        }
+        _ => Use::overwrite(),
+    };
     let how = match function {
         // With an escape in it, the text here is not the text that the shell gets.
         _ if starts_program => {
             return (!first.contains('\\') && (function != "exec" || !first.contains('(')))
                 .then_some(Call::Shell(first));
         }
-        "open" if mode().is_some_and(|mode| mode.contains(['w', 'a', '+'])) => Use::overwrite(),
+        "open" if mode().is_some_and(|mode| mode.contains(['w', 'a', '+'])) => writes(".write("),
         "open" | "readFile" | "readFileSync" => Use::Read,
-        "writeFile" | "writeFileSync" | "appendFileSync" => Use::overwrite(),
+        "writeFile" | "writeFileSync" | "appendFileSync" => writes(","),
         "rmtree" | "rm_rf" | "rm_r" | "remove_tree" | "rmSync" => Use::Remove { recursive: true },
         "unlink" | "unlinkSync" => Use::Remove { recursive: false },
         "remove" if before.ends_with("os.remove") => Use::Remove { recursive: false },
-        "Path" if method("write_") => Use::overwrite(),
+        "Path" if method("write_") => writes("_text("),
         "Path" if method("read_") => Use::Read,
         "Path" if method("unlink") => Use::Remove { recursive: false },
         _ => return None,

@@ -7,6 +7,10 @@ use crate::event::Use;
 /// Stands in a path for folders of any depth.
 pub(super) const ANY_DEPTH: &str = "/\0/";
 
+/// The work of judging one name below one folder, which far outweighs reading their few bytes.
+/// It is charged before any is judged, so a command with too many is turned away at once.
+const SELECTION_COST: usize = 512;
+
 const NARROWING: &str = "-path -ipath -wholename -regex -iregex -lname -empty -size -mtime -mmin -atime \
     -amin -ctime -cmin -newer -newermt -user -group -perm -inum -links -samefile -xtype";
 
@@ -62,7 +66,7 @@ impl Shell<'_> {
         let mut found = Vec::new();
         for start in if starts.is_empty() { &here } else { starts } {
             for name in &names {
-                if !self.spend(2 * (start.text.len() + name.len())) {
+                if !self.spend(SELECTION_COST + 2 * (start.text.len() + name.len())) {
                     return Arg::unknown();
                 }
                 let name =

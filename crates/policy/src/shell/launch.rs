@@ -138,6 +138,11 @@ impl Shell<'_> {
                 return self.touch(file, &Use::Read, argv);
             }
             _ if flags.has(other) || flags.has("version") => return,
+            Some(file)
+                if name == "deno" && file.text.starts_with("http") && file.text.contains("://") =>
+            {
+                return (self.observer)(Event::UnseenCode, argv);
+            }
             Some(file) if flags.separator.is_none() || name != "php" => self.contents(file, stdin),
             _ => self.copy(stdin),
         };

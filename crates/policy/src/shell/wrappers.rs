@@ -22,6 +22,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("unshare", "map-user map-group w wd S G", 0),
     ("xvfb-run", "n s e f server-args", 0),
     ("systemd-run", "u unit p property E setenv", 0),
+    ("screen", "S c e h p s T", 0),
     ("sshpass", "p f d", 0),
     ("npx bunx pnpx uvx", "p package from with c call", 0),
     ("cross-env dotenv", "e", 0),
@@ -101,6 +102,15 @@ impl Shell<'_> {
             "mise" | "op" | "doppler" | "nix" | "aws-vault" => {
                 let start = args.iter().position(|arg| among(&arg.text, "-- -c --command"))?;
                 return Some(self.isolated(|shell| shell.run(&args[start + 1..], stdin)));
+            }
+            "tmux" => {
+                let starts = "new new-session neww new-window splitw split-window run run-shell";
+                let (verb, args) = Flags::leading(args, "L S f").1.split_first()?;
+                let command = Flags::leading(args, "c e F l n s t x y").1;
+                match among(&verb.text, starts).then_some(command)? {
+                    [script] => script.clone(),
+                    argv => return Some(self.isolated(|shell| shell.run(argv, stdin))),
+                }
             }
             "watch" => Arg::join(Flags::leading(args, "n interval").1, " "),
             "su" | "runuser" | "script" | "sg" => {

@@ -215,6 +215,8 @@ fn a_megabyte_is_read_to_its_end_and_more_is_refused() {
 fn runaway_expansion_is_cut_short() {
     assert_eq!(decide(&format!("echo {}", "{a,b}".repeat(60))), "ask undecidable");
     assert_eq!(decide(&format!("a=x; {}", "a=$a$a; ".repeat(60))), "ask undecidable");
+    assert_eq!(decide(&format!("find {}-delete", "a ".repeat(100_000))), "ask undecidable");
+    assert_eq!(decide(&format!("find {}-delete", "a ".repeat(1000))), "allow");
     assert_eq!(decide("echo a\0b"), "ask undecidable");
 }
 

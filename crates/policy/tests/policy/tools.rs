@@ -134,6 +134,8 @@ fn every_kind_of_call_is_judged() {
             "deny destructive-delete",
         ),
         (ToolCall::Read { path: ".env".into() }, "ask read-secrets"),
+        (ToolCall::Read { path: ".env*".into() }, "ask read-secrets"),
+        (ToolCall::Read { path: "*.toml".into() }, "allow"),
         (ToolCall::Read { path: "longrein.toml".into() }, "allow"),
         (write(".env", "A=1"), "allow"),
         (other("mcp__fs__read_file", "longrein.toml"), "allow"),
