@@ -7,6 +7,7 @@ mod enclosure;
 mod faults_page;
 #[cfg(test)]
 mod generated;
+mod hooks;
 mod qualify;
 mod scaffold;
 mod vendor;
@@ -25,7 +26,7 @@ enum Chore {
     Demo,
     /// Install every CLI, run all tests, then run `qualify`
     Test,
-    /// Run the fixture, contract, smoke and scenario suites, and print one table
+    /// Run the fixture, contract, smoke, scenario and hook suites, and print one table
     Qualify(qualify::Options),
     /// Play the scenarios and rewrite the recorded fixtures and docs/faults.md
     Record {
@@ -54,6 +55,10 @@ enum Chore {
 }
 
 fn main() -> ExitCode {
+    // The checks of the hook matrix install this program as the guard.
+    if std::env::args_os().nth(1).is_some_and(|word| word == "hook") {
+        return longrein::guard::serve_hook(std::env::args_os().skip(2));
+    }
     match run(Chore::parse()) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,

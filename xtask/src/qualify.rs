@@ -7,7 +7,7 @@ use longrein_conformance::{Faults, Outcome, Row, Scenarios, Suite, Tally};
 use longrein_core::{ModelId, Provider, Version};
 
 use crate::workspace::{self, say};
-use crate::{drift, enclosure, faults_page, vendor};
+use crate::{drift, enclosure, faults_page, hooks, vendor};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -62,13 +62,13 @@ pub(crate) fn qualify(options: &Options) -> Result<bool> {
 
     let (mut tally, mut drift) = (Tally::default(), Vec::new());
     say(Row::HEADING);
-    for (provider, bin) in providers.iter().zip(binaries) {
+    let only = options.only.as_deref().unwrap_or_default();
+    for (provider, bin) in providers.iter().zip(binaries.clone()) {
         let profile = provider.profile();
         let fixtures = workspace::fixtures(profile.id);
         let scenarios = Scenarios::read(profile, &workspace::scenarios(profile.id)?)?;
         let mut fakes = profile.binaries.iter().map(|name| fixtures.join("fake").join(name));
-        let mut suite =
-            suite(provider.as_ref(), &mut tally).only(options.only.clone().unwrap_or_default());
+        let mut suite = suite(provider.as_ref(), &mut tally).only(only);
         let played = block_on(async move {
             if let Some(model) = &options.model {
                 suite.live_smoke(bin.as_deref(), model).await;
@@ -92,6 +92,19 @@ pub(crate) fn qualify(options: &Options) -> Result<bool> {
         if let Some(version) = options.version.as_ref().filter(|_| !options.live) {
             let recorded = Faults::read(&workspace::fixtures(profile.id))?;
             drift = drift::lines(profile, version, &tally, &played, recorded.as_ref());
+        }
+    }
+    if !options.live {
+        let mut report = |row| {
+            say(&row);
+            tally.add(row);
+        };
+        for (provider, bin) in providers.iter().zip(&binaries) {
+            let real = bin.as_deref().map(|bin| (provider.as_ref(), bin));
+            hooks::check(provider.profile().id, real, only, &mut report);
+        }
+        for id in hooks::unrehearsable().into_iter().filter(|_| options.provider.is_none()) {
+            hooks::check(id, None, only, &mut report);
         }
     }
     close(&tally, &drift)
@@ -155,6 +168,6 @@ fn close(tally: &Tally, remarks: &[String]) -> Result<bool> {
     Ok(tally.holds())
 }
 
-fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
 }

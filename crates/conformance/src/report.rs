@@ -54,6 +54,23 @@ impl Row {
     /// The first line of the table.
     pub const HEADING: &str =
         "provider     check                                               result     grade";
+
+    /// The row for a check that is made outside these suites.
+    pub fn new(
+        provider: &str,
+        check: impl Into<String>,
+        outcome: Outcome,
+        basis: Basis,
+        detail: impl Into<String>,
+    ) -> Self {
+        Self {
+            provider: provider.into(),
+            check: check.into(),
+            outcome,
+            basis,
+            detail: detail.into(),
+        }
+    }
 }
 
 impl fmt::Display for Row {

@@ -18,12 +18,11 @@ mod pack;
 mod rules;
 mod site;
 
-pub use doctor::{Finding, FindingKind, findings};
+pub use doctor::{Finding, FindingKind, Observed, Trial, Verification, findings};
 pub use hook::{HOOK_USAGE, SeenCall, serve_hook};
 #[cfg(feature = "memory")]
 pub use hook::{Moment, Participant, serve_hook_with};
 pub use install::{InstallError, Plan};
-pub use mask::printable;
 #[cfg(feature = "memory")]
 pub use pack::check_command;
 #[cfg(not(feature = "memory"))]

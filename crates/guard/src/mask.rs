@@ -1,4 +1,4 @@
-//! Making an agent's text fit to keep or show: secrets masked, control characters spelt out.
+//! Masking the secrets in an agent's text, so that it is fit to keep.
 //!
 //! A secret is known by where it stands or by what it looks like. This is a scanner and not a set
 //! of regular expressions because compiling those would cost more than the rest of a hook.
@@ -120,19 +120,6 @@ fn value_length(text: &str) -> usize {
     }
 }
 
-/// `text` on one line, with nothing in it that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut out, c| {
-        if c.is_control() || reorders(c) {
-            out.extend(c.escape_default())
-        } else {
-            out.push(c)
-        }
-        out
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -171,10 +158,5 @@ mod tests {
         ] {
             assert_eq!(mask(text), text);
         }
-    }
-
-    #[test]
-    fn a_terminal_obeys_nothing() {
-        assert_eq!(printable("é\n\u{1b}[2J"), "é\\n\\u{1b}[2J");
     }
 }

@@ -16,7 +16,7 @@ pub enum Tier {
     Full,
     /// A hook can only stop a call.
     DenyOnly,
-    /// The CLI has no hooks.
+    /// longrein has no hook dialect for the CLI.
     None,
 }
 
@@ -44,7 +44,7 @@ pub enum TestStatus {
     NeverFires,
 }
 
-/// One CLI in the matrix. Where it has no hooks, the fields about them are empty.
+/// One CLI in the matrix. Where there is no dialect, the fields about them are empty.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct MatrixRow {
@@ -86,7 +86,7 @@ pub fn matrix() -> Vec<MatrixRow> {
         ask: false,
         ask_note: None,
         timeout_seconds: None,
-        basis: "it offers no hooks",
+        basis: "longrein has no hook dialect for Warp",
         recorded: "2026-12-25",
         tests: BTreeMap::new(),
     };
@@ -145,11 +145,12 @@ const INTRODUCTION: &str = "\
 What each CLI does with a hook, and how that is known. `longrein hooks matrix [--json]` prints the
 same data, and [the guard's page](guard.md) explains installing.
 
-- **Tier**: `full` can stop a call or put it to a person, `deny-only` can only stop it, `none` has no hooks.
+- **Tier**: `full` can stop a call or put it to a person, `deny-only` can only stop it, `none` has no dialect in longrein.
 - **Grade**: `rehearsed` when a test in this repository shows on the real binary that a deny holds, else `docs`.
 - **Fail mode**: what the CLI itself does with a call whose hook crashes or times out; `open` runs it.
   longrein [closes those gaps itself](guard.md#failing-closed).
 - **Test**: `holds`, `never-fires` or `untested`. A test of one install method says nothing about another.
+  `cargo xtask qualify --only hooks/` repeats each on the real binary, with the trust steps, the fail mode and the events.
 ";
 
 /// The matrix as a Markdown page.

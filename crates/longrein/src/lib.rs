@@ -25,12 +25,17 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "guard")]
+mod verify;
+
 pub use longrein_core as core;
 pub use longrein_core::{Problem, Provider, Reason, Registry, Request, Sandbox, Status, Verdict};
 pub use longrein_dispatch as dispatch;
 pub use longrein_dispatch::{Dispatcher, run};
 #[cfg(feature = "memory")]
 pub use longrein_memory as memory;
+#[cfg(feature = "guard")]
+pub use verify::verify_hooks;
 #[cfg(feature = "guard")]
 pub use {longrein_guard as guard, longrein_hooks as hooks, longrein_policy as policy};
 

@@ -4,10 +4,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::{fs, io};
 
+use longrein_core::printable;
 use longrein_settings::write_atomically;
 use similar::TextDiff;
 
-use crate::mask::{mask, printable};
+use crate::mask::mask;
 
 /// `None` stands for no file.
 #[derive(Debug)]
@@ -30,8 +31,7 @@ impl Change {
         let shown = |(number, line): (usize, &str)| {
             let ours = line.starts_with("+- `") || line.contains(" hook --dialect ");
             let theirs = number >= 2 && !ours;
-            let line = line.replace('\t', "    ");
-            printable(&if theirs { mask(&line) } else { line }) + "\n"
+            printable(&if theirs { mask(line) } else { line.to_owned() }) + "\n"
         };
         diff.lines().enumerate().map(shown).collect()
     }

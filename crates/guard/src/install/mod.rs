@@ -73,10 +73,11 @@ impl Plan {
         program: &Path,
     ) -> Result<Self, InstallError> {
         let (mut plan, file) = Self::begin(site, dialect, scope, true)?;
-        let command = HookCommand::new(match scope {
+        let mut command = HookCommand::new(match scope {
             Scope::Repo => "longrein",
             _ => program.to_str().ok_or_else(|| InstallError::ProgramPath(program.into()))?,
         });
+        command.arguments.extend(["--scope", scope.id()].map(String::from));
         let add = |text: &str| dialect.add_hooks(text, &command).map_err(|it| it.to_string());
         plan.add(file, &add, &remove_hooks)?;
         if scope == Scope::Plugin {

@@ -36,7 +36,7 @@ pub(crate) static SPEC: Spec = Spec {
             file: (Root::Cli, "hooks/longrein.json"),
             instructions: Some((Root::Cli, "AGENTS.md")),
             trust: None,
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Repo,
@@ -46,7 +46,7 @@ pub(crate) static SPEC: Spec = Spec {
                 "Grok skips these hooks without a word until the folder is trusted: start \
                  `grok --trust` in it once, or type `/hooks-trust` in Grok.",
             ),
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Plugin,
@@ -56,7 +56,7 @@ pub(crate) static SPEC: Spec = Spec {
                 "The plugin is installed with `--trust` and enabled, but Grok 1.0.41 ran no \
                  plugin's hooks when headless. Prefer `--scope user` for unattended runs.",
             ),
-            tested: TestStatus::Untested,
+            tested: TestStatus::NeverFires,
         },
     ],
     // The guide has Cursor's file loading as it is; 1.0.41 loaded it only with grouped handlers.

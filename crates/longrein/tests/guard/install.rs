@@ -127,7 +127,7 @@ fn what_cannot_be_done_is_refused_and_nothing_is_touched() {
         ),
         ("install --provider codex --scope plugin", "x", b"", "no plugin scope"),
         ("install --provider grok --scope plugin", "x", b"", "--bin"),
-        ("install --provider warp", "x", b"", "no hooks"),
+        ("install --provider warp", "x", b"", "no hook dialect"),
     ];
     for (arguments, file, contents, named) in cases {
         let home = Home::new();

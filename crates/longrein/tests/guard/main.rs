@@ -5,6 +5,11 @@ mod check;
 mod doctor;
 mod hook;
 mod install;
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "a build may have no provider")]
+mod real;
+#[cfg(target_os = "linux")]
+mod trust;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -35,7 +40,11 @@ impl Outcome {
 
 impl Home {
     fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::within(std::env::temp_dir())
+    }
+
+    fn within(parent: impl AsRef<Path>) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::create_dir_all(root.join("repo/.git")).unwrap();
         Self { _folder: folder, root }

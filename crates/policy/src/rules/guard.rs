@@ -5,10 +5,19 @@ use crate::arg::{Flags, among};
 use crate::event::{Command, Event, Use};
 use crate::site::{self, Place, Site, within};
 
+/// `printf FORMAT longrein-canary TOKEN` is harmless and denied under every configuration, so it
+/// shows whether a guard is live. The reason repeats the token.
+pub const CANARY: &str = "longrein-canary";
+
 const DEFAULT_FOLDERS: [&str; 2] = [".config/longrein", ".local/state/longrein"];
 
 pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
     match event {
+        Event::Run(Command { program: "printf", args: [_, word, token], .. })
+            if word.text == CANARY =>
+        {
+            Some(Finding::about("This is the guard's test canary", &token.text))
+        }
         Event::Run(command) => undoes_guard(command).then(|| {
             Finding::about("The guard is approved, removed or bypassed by this", command.program)
         }),

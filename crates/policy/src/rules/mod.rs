@@ -5,7 +5,7 @@ pub(crate) mod custom;
 mod delete;
 mod git;
 mod git_hooks;
-mod guard;
+pub(crate) mod guard;
 pub(crate) mod secrets;
 mod settings;
 

@@ -3,10 +3,11 @@
 use std::io::{Write, stderr};
 use std::process::ExitCode;
 
-use longrein_guard::{audit, printable};
+use longrein_core::one_line;
+use longrein_guard::audit;
 use longrein_settings::Places;
 
-use super::print;
+use crate::console::{show, show_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Audit {
@@ -30,7 +31,7 @@ impl Audit {
         }
         for record in &log.records[log.records.len().saturating_sub(self.last)..] {
             if self.json {
-                print(serde_json::to_string(record)?)?;
+                show_json(record)?;
                 continue;
             }
             let audit::Record { time, decision, tool, subject, .. } = record;
@@ -41,7 +42,8 @@ impl Audit {
                 (true, _) => tool,
                 (false, _) => subject,
             };
-            print(printable(&format!("{time}  {decision:5}  {rule:18}  {provider:11}  {what}")))?;
+            let [rule, what] = [&rule, what].map(|text| one_line(text, usize::MAX));
+            show(format_args!("{time}  {decision:5}  {rule:18}  {provider:11}  {what}"))?;
         }
         if log.damaged > 0 {
             let _ = writeln!(stderr(), "Skipped {} damaged line(s).", log.damaged);

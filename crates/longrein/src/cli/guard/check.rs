@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use longrein_guard::{Site, check_command, check_examples, printable};
+use longrein_guard::{Site, check_command, check_examples};
 use longrein_policy::Action;
 use serde_json::json;
 
-use super::print;
+use crate::console::{show, show_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for an allow, and 1 for an ask, a deny or an example that fails.")]
@@ -37,14 +37,13 @@ impl Check {
     fn command(&self, site: &Site, command: &str) -> anyhow::Result<bool> {
         let ruling = check_command(site, command);
         if self.json {
-            print(serde_json::to_string(&ruling)?)?;
+            show_json(&ruling)?;
         } else if let Some((rule, reason)) = ruling.rule.as_ref().zip(ruling.reason.as_ref()) {
-            let reason = reason.lines().map(printable).collect::<Vec<_>>().join("\n");
-            print(format_args!("{} ({rule}): {reason}", ruling.decision))?;
+            show(format_args!("{} ({rule}): {reason}", ruling.decision))?;
         } else if ruling.logged.is_empty() {
-            print(ruling.decision)?;
+            show(ruling.decision)?;
         } else {
-            print(format_args!("{} (logged by {})", ruling.decision, ruling.logged.join(", ")))?;
+            show(format_args!("{} (logged by {})", ruling.decision, ruling.logged.join(", ")))?;
         }
         Ok(ruling.decision == Action::Allow)
     }
@@ -56,16 +55,16 @@ impl Check {
             let examples = results.iter().map(|it| {
                 json!({"rule": it.rule, "command": it.command, "should_match": it.should_match, "passed": it.passed})
             });
-            print(json!({"version": 1, "examples": examples.collect::<Vec<_>>()}))?;
+            show_json(&json!({"version": 1, "examples": examples.collect::<Vec<_>>()}))?;
         } else if results.is_empty() {
-            print("Nothing was checked: no rule in a longrein.toml has examples.")?;
+            show("Nothing was checked: no rule in a longrein.toml has examples.")?;
         } else {
             for result in &failed {
                 let expected =
                     if result.should_match { "should match" } else { "should not match" };
-                print(printable(&format!("{} {expected}: {}", result.rule, result.command)))?;
+                show(format_args!("{} {expected}: {}", result.rule, result.command))?;
             }
-            print(format_args!(
+            show(format_args!(
                 "{} of {} examples hold.",
                 results.len() - failed.len(),
                 results.len()

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use longrein_guard::{Plan, Site, printable};
+use longrein_guard::{Plan, Site};
 use longrein_hooks::{Dialect, Scope, matrix};
 
-use super::print;
+use super::verify::Verify;
+use crate::console::{show, show_json};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Hooks {
@@ -14,6 +15,8 @@ pub(crate) enum Hooks {
     Install(Target),
     /// Take the guard out again, leaving the files as they were
     Uninstall(Target),
+    /// Prove on the real CLI, against a scripted model, that the hook fires and a deny holds
+    Verify(Verify),
     /// Show what each CLI does with a hook, and how that is known
     Matrix {
         /// Print JSON
@@ -38,8 +41,8 @@ pub(crate) struct Target {
     bin: Option<PathBuf>,
 }
 
-fn dialect(id: &str) -> anyhow::Result<Dialect> {
-    anyhow::ensure!(id != "warp", "Warp has no hooks, so the guard cannot run in it");
+pub(super) fn dialect(id: &str) -> anyhow::Result<Dialect> {
+    anyhow::ensure!(id != "warp", "longrein has no hook dialect for Warp, so it cannot guard it");
     Ok(id.parse()?)
 }
 
@@ -53,7 +56,13 @@ impl Hooks {
                     Plan::install(&site()?, to.provider, to.scope, &program)?,
                     "installed",
                 )?;
-                to.provider.trust_step(to.scope).map(print).transpose()?;
+                to.provider.trust_step(to.scope).map(show).transpose()?;
+                let (id, scope) = (to.provider.id(), to.scope.id());
+                if to.apply && longrein::providers().get(id).is_ok() {
+                    show(format_args!(
+                        "To prove that it is live, run `longrein hooks verify --provider {id} --scope {scope}`."
+                    ))?;
+                }
             }
             Self::Uninstall(from) => {
                 from.carry_out(
@@ -61,14 +70,15 @@ impl Hooks {
                     "not installed",
                 )?;
             }
+            Self::Verify(verify) => return verify.run(&site()?),
             Self::Matrix { json: true } => {
-                print(serde_json::json!({"version": 1, "rows": matrix()}))?
+                show_json(&serde_json::json!({"version": 1, "rows": matrix()}))?
             }
             Self::Matrix { json: false } => {
                 for row in matrix() {
-                    print(row.provider)?;
+                    show(row.provider)?;
                     for (label, text) in row.cells().iter().filter(|(_, text)| !text.is_empty()) {
-                        print(format_args!("  {label:11} {text}"))?;
+                        show(format_args!("  {label:11} {text}"))?;
                     }
                 }
             }
@@ -85,16 +95,16 @@ impl Target {
         let (diff, steps) = (plan.diff(), plan.other_steps());
         let idle = diff.is_empty() && steps.is_none();
         if !diff.is_empty() {
-            print(diff)?;
+            show(diff)?;
         }
-        steps.map(print).transpose()?;
+        steps.map(show).transpose()?;
         let notes = if self.apply { plan.apply()? } else { Vec::new() };
         let state = format!("{state} for {} in {} scope.", self.provider, self.scope.id());
-        print(match (idle, self.apply) {
+        show(match (idle, self.apply) {
             (true, _) => format!("Nothing to change: the guard is {state}"),
             (false, true) => format!("Done: the guard is {state}"),
             (false, false) => "Nothing was written. Pass --apply to make this change.".to_owned(),
         })?;
-        Ok(notes.iter().try_for_each(|note| print(format_args!("Note: {}", printable(note))))?)
+        Ok(notes.iter().try_for_each(|note| show(format_args!("Note: {note}")))?)
     }
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod hooks;
+mod verify;
 
 use std::env;
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ pub(crate) enum Command {
     Hook,
     /// Say whether the guard would allow a shell command, and which rule objects
     Check(check::Check),
-    /// Install or remove the guard's hooks, and see what each CLI supports
+    /// Install, verify or remove the guard's hooks, and see what each CLI supports
     #[command(subcommand)]
     Hooks(hooks::Hooks),
     /// Show the calls that the guard denied, asked about or logged
@@ -46,13 +47,4 @@ fn hook_help() -> String {
          Usage: longrein hook [OPTIONS]\n\n{}\n",
         longrein_guard::HOOK_USAGE
     )
-}
-
-/// Prints `text`. A reader that has left, as `head` does, is not an error.
-fn print(text: impl std::fmt::Display) -> std::io::Result<()> {
-    use std::io::{ErrorKind, Write, stdout};
-    match writeln!(stdout(), "{text}") {
-        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written,
-    }
 }

@@ -1,5 +1,8 @@
 //! Finding the ways in which a hook that is written down is not the guard that its user expects.
 
+mod trial;
+mod verification;
+
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -9,6 +12,8 @@ use serde::Serialize;
 use crate::Site;
 use crate::rules::Rules;
 use crate::site::read_text;
+pub use trial::{Observed, Trial};
+pub use verification::Verification;
 
 /// What kind of thing is wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -27,6 +32,14 @@ pub enum FindingKind {
     NotLoaded,
     /// A `longrein.toml` cannot be used, so every call is stopped.
     BrokenRules,
+    /// There is no hook to verify.
+    NotInstalled,
+    /// The real CLI did not run a hook that is installed, most often for want of trust.
+    Skipped,
+    /// The hook ran, and so did the call that it had to stop.
+    NotStopped,
+    /// A harmless call did not run, or the CLI ended early, so nothing is proven.
+    Unproven,
 }
 
 /// Something wrong with the hooks, and how to put it right.
@@ -67,14 +80,18 @@ pub fn findings(site: &Site) -> Vec<Finding> {
             if in_use { examine(site, dialect, &files) } else { Vec::new() }
         })
         .collect();
-    all.extend(Rules::load(site, None, &site.workspace).broken.map(|error| Finding {
+    all.extend(broken_rules(site));
+    all
+}
+
+fn broken_rules(site: &Site) -> Option<Finding> {
+    Rules::load(site, None, &site.workspace).broken.map(|error| Finding {
         kind: FindingKind::BrokenRules,
         provider: None,
         problem: format!("The guard clears no call while this is broken: {}", error.problem),
         path: error.path,
         fix: "Repair the file, then run `longrein check --examples`.".into(),
-    }));
-    all
+    })
 }
 
 /// What to tell someone who has just installed or uninstalled for `dialect`.
@@ -108,9 +125,7 @@ impl HookFile {
     }
 
     fn command(&self, verb: &str) -> Option<String> {
-        let (dialect, scope) = self.owner?;
-        let (provider, scope) = (dialect.id(), scope.id());
-        Some(format!("`longrein hooks {verb} --provider {provider} --scope {scope} --apply`"))
+        self.owner.map(|(dialect, scope)| command(verb, dialect, scope))
     }
 
     fn removal(&self) -> String {
@@ -126,6 +141,10 @@ impl HookFile {
             None => "correct the entry".into(),
         }
     }
+}
+
+fn command(verb: &str, dialect: Dialect, scope: Scope) -> String {
+    format!("`longrein hooks {verb} --provider {} --scope {} --apply`", dialect.id(), scope.id())
 }
 
 fn hook_files(site: &Site, dialect: Dialect) -> Vec<HookFile> {
