@@ -113,13 +113,15 @@ fn guess(name: &str, input: &Value) -> Option<Vec<Operation>> {
     if name.is_empty() && !input.is_object() {
         return None;
     }
+    let runs = first_of(input, COMMAND).is_some();
     // Grok reaches every MCP tool through one tool of its own.
-    if let (Some(name), Some(input)) = (string_at(input, &["tool_name"]), input.get("tool_input")) {
+    if let (Some(name), Some(input)) = (string_at(input, &["tool_name"]), input.get("tool_input"))
+        && !runs
+    {
         return guess(name, input);
     }
     let shapes = [ToolKind::Shell, ToolKind::Write].into_iter();
-    let shapes =
-        shapes.filter(|&kind| kind != ToolKind::Shell || first_of(input, COMMAND).is_some());
+    let shapes = shapes.filter(|&kind| kind != ToolKind::Shell || runs);
     let mut found: Vec<_> = shapes.filter_map(|kind| read_as(kind, input)).flatten().collect();
     if name.is_empty() {
         return if found.is_empty() { read_as(ToolKind::Read, input) } else { Some(found) };
