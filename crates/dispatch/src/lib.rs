@@ -42,9 +42,9 @@ pub use doctor::{Finding, Health};
 use environment::Environment;
 pub use installation::Installation;
 pub use options::Options;
-pub use prepare::Preview;
+pub use prepare::{Preview, fresh_id};
 pub use qualify::{Approval, Evidence, SmokeCheck, smoke_request};
-pub use record::Record;
+pub use record::{Pruned, Record, Retention};
 pub use recorded::{Recorded, judge};
 
 /// Runs one request with this process's environment and folders.
@@ -109,6 +109,11 @@ impl Dispatcher {
         let purpose = prepare::Purpose::Run;
         supervise::run(self, provider, request, purpose, &mut observe, std::pin::pin!(interrupt))
             .await
+    }
+
+    /// `text` without the secrets that a worker given this request could have learnt.
+    pub fn mask(&self, provider: &dyn Provider, request: &Request, text: &str) -> String {
+        secrets::Secrets::of(&self.env, &request.env, provider.profile()).mask(text)
     }
 
     /// Whether bubblewrap is installed and permitted here; the error has the remedy.

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use longrein_core::{MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request};
+use longrein_core::{Brief, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request};
 
 use super::{BUILT_IN_SCRIPT, Options, STANDARD_INPUT};
 
@@ -20,13 +20,23 @@ impl Options {
     ///
     /// A rehearsal needs neither a model nor a brief.
     pub fn request(&self, provider: &dyn Provider) -> Result<Request, Problem> {
+        self.request_with(provider, None)
+    }
+
+    /// Like [`request`](Self::request), with any `brief` in place of the file that `brief` names.
+    pub fn request_with(
+        &self,
+        provider: &dyn Provider,
+        brief: Option<Brief>,
+    ) -> Result<Request, Problem> {
         let rehearsing = provider.profile().rehearsing.filter(|_| self.rehearse.is_some());
         let model = self.model.as_deref().or(rehearsing.map(|how| how.model));
         let model = model.ok_or_else(|| missing("model", "MODEL"))?.parse()?;
-        let brief = match &self.brief {
-            Some(path) => read_text(path, "brief")?.try_into()?,
-            None if self.rehearse.is_some() => "Follow the script.".parse()?,
-            None => return Err(missing("brief", "FILE")),
+        let brief = match (brief, &self.brief) {
+            (Some(brief), _) => brief,
+            (None, Some(path)) => read_text(path, "brief")?.try_into()?,
+            (None, None) if self.rehearse.is_some() => "Follow the script.".parse()?,
+            (None, None) => return Err(missing("brief", "FILE")),
         };
         let mut request = Request::new(model, brief, self.cwd.as_deref().unwrap_or(".".as_ref()));
         let on = |switch: Option<bool>| switch == Some(true);

@@ -103,7 +103,8 @@ impl Dispatcher {
         found
     }
 
-    pub(crate) fn require_approval(
+    /// The refusal that a run gets if nobody has approved this version.
+    pub fn require_approval(
         &self,
         profile: &Profile,
         version: Option<&Version>,

@@ -7,6 +7,7 @@
 //! | `model-requests.jsonl` | what a scripted model received |
 //! | `result.json` | [`Closing`]; absent if longrein was killed |
 
+mod prune;
 mod writer;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use longrein_core::{Exit, InvocationId, Problem, Request, Source, Terms, Verdict};
 use serde::{Deserialize, Serialize};
 
+pub use prune::{Pruned, Retention};
 pub(crate) use writer::RecordWriter;
 
 use crate::{Dispatcher, stored};
@@ -108,6 +110,14 @@ impl Record {
         self.closing.is_none()
             && File::open(self.folder.join(OPENING))
                 .is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    /// Fails a finished run for what its caller found afterwards, so that the record agrees.
+    pub fn fail(&mut self, problem: Problem) -> Result<(), Problem> {
+        let Some(closing) = &mut self.closing else { return Ok(()) };
+        closing.verdict.fail(problem.clone());
+        closing.afterwards.push(problem);
+        stored::write(&self.folder.join(CLOSING), closing)
     }
 
     /// The raw output of one source.
