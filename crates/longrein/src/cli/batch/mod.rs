@@ -1,12 +1,25 @@
-//! The batch commands.
+//! The commands that run many briefs and report on them.
+
+mod live;
+mod output;
+mod report;
+mod run;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Run the jobs of a plan, or every brief in a folder: exit 0 only if all succeed
+    Batch(Box<run::Run>),
+    /// Merge the results of a batch's shards, and name any job that is missing
+    Report(report::Merge),
+}
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Batch(command) => command.run(),
+            Self::Report(command) => command.run(),
+        }
     }
 }

@@ -4,6 +4,7 @@ mod doctor;
 mod judge;
 mod profiles;
 mod progress;
+mod prune;
 mod qualify;
 mod result;
 mod run;

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
+use longrein_batch::Work;
 use longrein_core::{Problem, Status, Verdict, one_line, printable};
 
 use crate::console::tell;
@@ -20,10 +21,16 @@ pub(super) struct Format {
 impl Format {
     /// Prints the verdict and returns its exit code. A success that cannot be delivered is none.
     pub(super) fn deliver(self, verdict: &Verdict) -> ExitCode {
+        self.deliver_with(verdict, None)
+    }
+
+    /// Like [`deliver`](Self::deliver), for a run that had a worktree.
+    pub(super) fn deliver_with(self, verdict: &Verdict, worktree: Option<&Work>) -> ExitCode {
         if !self.json {
-            remarks(verdict).into_iter().chain([headline(verdict)]).for_each(tell);
+            let work = worktree.map(|work| format!("work: {work}"));
+            remarks(verdict).into_iter().chain(work).chain([headline(verdict)]).for_each(tell);
         }
-        let unwritten = self.write(verdict).inspect_err(|cause| {
+        let unwritten = self.write(verdict, worktree).inspect_err(|cause| {
             tell(format_args!("cannot write the result: {cause}; `longrein runs` has it"));
         });
         ExitCode::from(match verdict.status() {
@@ -33,10 +40,19 @@ impl Format {
         })
     }
 
-    fn write(self, verdict: &Verdict) -> io::Result<()> {
+    fn write(self, verdict: &Verdict, worktree: Option<&Work>) -> io::Result<()> {
+        #[derive(serde::Serialize)]
+        struct Line<'a> {
+            #[serde(flatten)]
+            verdict: &'a Verdict,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            worktree: Option<&'a Work>,
+        }
         let mut out = io::stdout().lock();
         match verdict.answer() {
-            _ if self.json || self.events => writeln!(out, "{}", serde_json::to_string(verdict)?)?,
+            _ if self.json || self.events => {
+                writeln!(out, "{}", serde_json::to_string(&Line { verdict, worktree })?)?
+            }
             Some(answer) if out.is_terminal() => writeln!(out, "{}", printable(answer.trim_end()))?,
             Some(answer) if answer.ends_with('\n') => write!(out, "{answer}")?,
             Some(answer) => writeln!(out, "{answer}")?,

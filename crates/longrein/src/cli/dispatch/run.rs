@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use longrein_batch::run_in_worktree;
 use longrein_core::{Problem, Provider, Reason, Request, Staged, Verdict};
 use longrein_dispatch::{Dispatcher, Options, Preview};
 
@@ -19,6 +20,9 @@ pub(crate) struct Run {
     /// Take defaults and guard rules from this file instead of your longrein.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Work on a new branch in a git worktree, and commit there; your checkout is not touched
+    #[arg(long)]
+    worktree: bool,
     /// Print the launch plan and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -47,7 +51,7 @@ impl Run {
 
         let mut progress = Progress::new(self.format, id);
         let mut signalled = None;
-        let mut verdict = block_on(async {
+        let (mut verdict, work) = block_on(async {
             let (mut signals, lost) = (Signals::listen()?, progress.lost());
             let interrupt = async {
                 tokio::select! {
@@ -56,13 +60,16 @@ impl Run {
                 }
             };
             let observe = |event: &_| progress.observe(event);
-            anyhow::Ok(dispatcher.run_with(&*provider, request, observe, interrupt).await)
+            anyhow::Ok(match self.worktree {
+                true => run_in_worktree(&dispatcher, &*provider, request, observe, interrupt).await,
+                false => (dispatcher.run_with(&*provider, request, observe, interrupt).await, None),
+            })
         })??;
         if let Err(cause) = progress.finish() {
             let detail = format!("the events could not be written: {cause}");
             verdict.fail(Problem::new(Reason::RecordFailed, detail));
         }
-        let code = self.format.deliver(&verdict);
+        let code = self.format.deliver_with(&verdict, work.as_ref());
         Ok(signalled.map_or(code, ExitCode::from))
     }
 

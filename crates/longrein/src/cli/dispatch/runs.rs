@@ -8,6 +8,7 @@ use longrein_dispatch::{Dispatcher, Record};
 use serde_json::json;
 
 use super::progress::describe;
+use super::prune::Prune;
 use super::result::{headline, remarks};
 use crate::console::{quoted, show, show_json, table, tell};
 
@@ -33,6 +34,8 @@ enum Action {
         #[arg(long, conflicts_with = "json")]
         raw: bool,
     },
+    /// Remove old records, and what killed runs left behind; never a live run
+    Prune(Prune),
 }
 
 impl Runs {
@@ -40,6 +43,7 @@ impl Runs {
         let dispatcher = Dispatcher::from_env()?;
         match &self.action {
             None => self.list(&dispatcher)?,
+            Some(Action::Prune(prune)) => return prune.run(&dispatcher, self.json),
             Some(Action::Show { id, raw }) => {
                 let record = find_record(&dispatcher, id)?;
                 if *raw {

@@ -1,0 +1,189 @@
+//! Runs the jobs of a plan: the loop between the queue, the attempts and the caller.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use longrein_core::Problem;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+use crate::attempt::Shared;
+use crate::plan::Checked;
+use crate::queue::{Queue, Ticket};
+use crate::state::{Claim, State};
+use crate::{Context, Error, Plan, Shard, Start, default_state};
+
+const DEFAULT_JOBS: usize = 4;
+const DESCRIPTORS_PER_JOB: u64 = 20;
+const SPARE_DESCRIPTORS: u64 = 64;
+
+/// What a running batch tells its caller. `job` is always a job's name.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant explains its fields")]
+pub enum Progress {
+    /// The job succeeded in an earlier process, and does not run again.
+    Kept { job: String },
+    /// The job succeeded in an earlier process but has changed since, so it runs again.
+    Changed { job: String },
+    /// An attempt starts.
+    Started { job: String, provider: &'static str },
+    /// What the worker is doing, on one printable line.
+    Working { job: String, doing: String },
+    /// An attempt failed, and the next is due on `provider` after `wait`.
+    Retrying { job: String, problem: Problem, provider: &'static str, wait: Duration },
+    /// The job's last attempt has ended. [`Report::job`](crate::Report::job) has its result.
+    Finished { job: String },
+}
+
+/// A checked plan, and the sole right to run it.
+pub struct Batch {
+    shared: Shared,
+    _claim: Claim,
+}
+
+impl Batch {
+    /// Checks the whole plan and claims the folder `state`, or the default one. Nothing starts.
+    ///
+    /// It raises this process's limit on open files, if the number of jobs needs that.
+    pub async fn open(
+        context: Context,
+        plan: Plan,
+        shard: Shard,
+        state: Option<PathBuf>,
+        start: Start,
+    ) -> Result<Self, Error> {
+        let Checked { plan, jobs, repositories } = plan.checked(&context).await?;
+        let path = plan.path().canonicalize().map_err(|cause| Error::file(plan.path(), cause))?;
+        allow_descriptors(at_a_time(&plan).min(jobs.len()))
+            .map_err(|why| Error::file(&path, why))?;
+        let folder =
+            state.unwrap_or_else(|| default_state(context.dispatcher.places(), &path, shard));
+        let state = State { folder };
+        let claim = state.claim().await?;
+        let manifest = state.begin(&path, jobs, shard, start)?;
+        let shared = Shared { context, plan, manifest, repositories, state, spent: 0.into() };
+        Ok(Self { shared, _claim: claim })
+    }
+
+    /// The folder with the results, for [`Report`](crate::Report).
+    pub fn state(&self) -> &Path {
+        &self.shared.state.folder
+    }
+
+    /// Runs every job that has not succeeded. Once `interrupt` completes, the workers are ended
+    /// and nothing more starts. An error means that results cannot be stored.
+    ///
+    /// `tell` must not block: deadlines wait while it does.
+    pub async fn run(
+        self,
+        tell: impl Fn(Progress) + Send + Sync + 'static,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
+        let (shared, tell) = (Arc::new(self.shared), Arc::new(tell));
+        let name = |ticket: Ticket| shared.plan.name_of(ticket.job).to_owned();
+        let budget = shared.plan.settings.token_budget;
+        let mut queue = fill_queue(&shared, &*tell).await?;
+        let (stop, mut running) = (watch::Sender::new(false), JoinSet::new());
+        let (started, mut interrupt, mut failure) = (Instant::now(), pin!(interrupt), None);
+        let mut due = Some(Duration::ZERO);
+        let over_budget = || budget.filter(|budget| shared.spent.load(Relaxed) >= budget.get());
+
+        while due.is_some() || !running.is_empty() {
+            tokio::select! {
+                biased;
+                () = &mut interrupt, if !*stop.borrow() => drop(stop.send_replace(true)),
+                Some(ended) = running.join_next() => match ended {
+                    Ok((ticket, Ok(setback))) => {
+                        let setback: Option<_> = setback;
+                        let next = queue.finish(ticket, setback.as_ref(), started.elapsed());
+                        let job = name(ticket);
+                        tell(match next.zip(setback) {
+                            Some(((Ticket { provider, .. }, wait), setback)) => {
+                                Progress::Retrying { job, problem: setback.problem, provider, wait }
+                            }
+                            None => Progress::Finished { job },
+                        });
+                    }
+                    Ok((_, Err(error))) => {
+                        failure.get_or_insert(error);
+                        stop.send_replace(true);
+                    }
+                    Err(cause) => std::panic::resume_unwind(cause.into_panic()),
+                },
+                () = sleep_until(started + due.unwrap_or_default()), if due.is_some() => {}
+            }
+            let (now, open) = (started.elapsed(), !*stop.borrow() && over_budget().is_none());
+            while let Some(ticket) = open.then(|| queue.take(now)).flatten() {
+                tell(Progress::Started { job: name(ticket), provider: ticket.provider });
+                let (shared, tell, stop) =
+                    (Arc::clone(&shared), Arc::clone(&tell), stop.subscribe());
+                running.spawn(async move { (ticket, shared.attempt(ticket, &*tell, stop).await) });
+            }
+            due = queue.next_change(now).filter(|_| open);
+        }
+
+        let retries = queue.into_waiting().filter(|ticket| !ticket.is_first());
+        retries.for_each(|ticket| tell(Progress::Finished { job: name(ticket) }));
+        let mut manifest = shared.manifest.clone();
+        manifest.stopped = match over_budget() {
+            _ if failure.is_some() => Some("results could not be stored".into()),
+            _ if *stop.borrow() => Some("the batch was interrupted".into()),
+            budget => budget.map(|budget| format!("the token budget of {budget} was spent")),
+        };
+        let saved = shared.state.save_manifest(&manifest);
+        failure.map_or(saved, Err)
+    }
+}
+
+async fn fill_queue(shared: &Shared, tell: &impl Fn(Progress)) -> Result<Queue, Error> {
+    let Shared { context, plan, manifest, .. } = shared;
+    let limits = plan.settings.limits.iter().filter_map(|(id, limit)| {
+        Some((context.providers.get(id).ok()?.profile().id, limit.get()))
+    });
+    let wait_for_reset = plan.settings.wait_for_reset == Some(true);
+    let mut queue = Queue::new(at_a_time(plan), limits.collect(), wait_for_reset);
+    let ours = manifest.jobs.iter().enumerate().filter(|(_, job)| manifest.shard.holds(&job.name));
+    for (index, listed) in ours {
+        // One that has changed since the check is refused when its turn comes.
+        let resolved = shared.resolve(index).ok();
+        let keep_worktree = resolved.as_ref().is_some_and(|job| job.keep_worktree);
+        let record = shared.recover(&listed.name, keep_worktree).await?;
+        record.attempts.iter().for_each(|attempt| shared.spend(attempt.result.usage.tokens()));
+        let job = listed.name.clone();
+        if let Some(last) = record.attempts.last().filter(|last| last.result.answer().is_some()) {
+            if last.launch.fingerprint == listed.fingerprint {
+                tell(Progress::Kept { job });
+                continue;
+            }
+            tell(Progress::Changed { job });
+        }
+        let provider = resolved.map_or("", |job| job.routes[0].provider.profile().id);
+        queue.push(Ticket::first(index, provider));
+    }
+    Ok(queue)
+}
+
+fn at_a_time(plan: &Plan) -> usize {
+    plan.settings.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get)
+}
+
+/// Raises the limit no further than needed, because workers inherit it.
+fn allow_descriptors(jobs: usize) -> Result<(), String> {
+    let needed = jobs as u64 * DESCRIPTORS_PER_JOB + SPARE_DESCRIPTORS;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_none_or(|current| current >= needed) {
+        return Ok(());
+    }
+    setrlimit(Resource::Nofile, Rlimit { current: Some(needed), maximum }).map_err(|_| {
+        format!(
+            "{jobs} jobs at a time need {needed} open files; lower --jobs or raise `ulimit -Hn`"
+        )
+    })
+}

@@ -1,0 +1,73 @@
+//! Why a batch cannot start or go on.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// Why a batch cannot start or go on, or a report cannot be made. A job's failure is no error.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The plan is wrong, and nothing was started.
+    #[error("{0}")]
+    Plan(Mistakes),
+    /// A file or folder cannot be used.
+    #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// The cause and, where there is one, the fix.
+        problem: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
+        Self::File { path: path.to_owned(), problem: problem.to_string().trim_end().to_owned() }
+    }
+}
+
+/// Everything that is wrong with a plan. A mistake that many jobs share is told once.
+#[derive(Debug, Clone, Default)]
+pub struct Mistakes {
+    found: Vec<(String, Vec<String>)>,
+    positions: HashMap<String, usize>,
+}
+
+impl Mistakes {
+    pub(crate) fn add(&mut self, place: &str, mistake: impl ToString) {
+        let at = *self.positions.entry(mistake.to_string()).or_insert_with_key(|mistake| {
+            self.found.push((mistake.clone(), Vec::new()));
+            self.found.len() - 1
+        });
+        let places = &mut self.found[at].1;
+        if places.last().is_none_or(|last| last != place) {
+            places.push(place.to_owned());
+        }
+    }
+
+    /// Each mistake, with the jobs or tables that have it.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.found.iter().map(|(mistake, places)| (mistake.as_str(), places.as_slice()))
+    }
+
+    pub(crate) fn or<T>(self, value: T) -> Result<T, Error> {
+        if self.found.is_empty() { Ok(value) } else { Err(Error::Plan(self)) }
+    }
+}
+
+impl fmt::Display for Mistakes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMED: usize = 10;
+        write!(f, "the plan cannot run, so nothing was started:")?;
+        for (mistake, places) in self.iter() {
+            write!(f, "\n  {}", places[..places.len().min(NAMED)].join(", "))?;
+            if places.len() > NAMED {
+                write!(f, " and {} more", places.len() - NAMED)?;
+            }
+            write!(f, ": {mistake}")?;
+        }
+        Ok(())
+    }
+}

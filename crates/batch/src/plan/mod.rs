@@ -1,0 +1,190 @@
+//! The jobs of a batch, from a TOML file or from a folder of briefs.
+
+mod check;
+mod file;
+mod resolve;
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+pub(crate) use check::Checked;
+pub use file::{Job, PlanFile, Settings};
+pub use resolve::Context;
+pub(crate) use resolve::{Resolved, Route};
+
+use crate::{Error, Mistakes};
+
+const MAX_PLAN_BYTES: u64 = 16 << 20;
+const MAX_NAME_BYTES: usize = 200;
+
+/// The jobs of a batch. Its mistakes are told when the batch is opened, all together.
+#[derive(Debug)]
+pub struct Plan {
+    /// How the queue runs.
+    pub settings: Settings,
+    path: PathBuf,
+    defaults: Job,
+    entries: Vec<Entry>,
+    mistakes: Mistakes,
+}
+
+#[derive(Debug)]
+struct Entry {
+    name: Box<str>,
+    /// The job's own keys as JSON, a tenth of the size of a [`Job`].
+    keys: Box<str>,
+}
+
+impl Plan {
+    /// Reads a TOML plan, or makes a job of each Markdown file in a folder.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let refuse =
+            |cause| Error::file(path, format!("{cause}; name a plan or a folder of briefs"));
+        let found = path.metadata().map_err(|cause| refuse(cause.to_string()))?;
+        let mut plan = Self {
+            settings: Settings::default(),
+            path: std::path::absolute(path).map_err(|cause| refuse(cause.to_string()))?,
+            defaults: Job::default(),
+            entries: Vec::new(),
+            mistakes: Mistakes::default(),
+        };
+        if found.is_dir() {
+            plan.read_folder().map_err(|cause| refuse(cause.to_string()))?;
+        } else if !found.is_file() || found.len() > MAX_PLAN_BYTES {
+            return Err(refuse("not a regular file of at most 16 MiB".into()));
+        } else if is_markdown(path) {
+            return Err(refuse("this is one brief, for `longrein run`".into()));
+        } else {
+            plan.read_toml(&fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?)?;
+        }
+        if plan.entries.is_empty() {
+            let fix = if found.is_dir() { "put briefs named *.md in it" } else { "add a [[job]]" };
+            plan.mistakes.add(&path.display().to_string(), format!("there is no job; {fix}"));
+        }
+        let mut seen = HashSet::new();
+        for Entry { name, .. } in &plan.entries {
+            let place = format!("job {name}");
+            if !seen.insert(name) {
+                plan.mistakes.add(&place, "two jobs have this name; give each its own `name`");
+            }
+            if name.trim().is_empty()
+                || name.len() > MAX_NAME_BYTES
+                || name.contains(char::is_control)
+            {
+                plan.mistakes.add(&place, "a name is one line of 1 to 200 bytes");
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Puts `flags` on top of the plan's defaults. A job's own keys still outrank them.
+    pub fn set_defaults(&mut self, flags: Job) {
+        self.defaults = flags.over(std::mem::take(&mut self.defaults));
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn name_of(&self, job: usize) -> &str {
+        &self.entries[job].name
+    }
+
+    fn job(&self, job: usize) -> Job {
+        let own: Job = serde_json::from_str(&self.entries[job].keys).expect("written by `add`");
+        own.relative_to(&self.folder()).over(self.defaults.clone())
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.path.with_file_name("")
+    }
+
+    fn add(&mut self, name: &str, job: &Job) {
+        match serde_json::to_value(job) {
+            Ok(Value::Object(mut keys)) => {
+                keys.retain(|key, value| key != "name" && !value.is_null());
+                let keys = Value::Object(keys).to_string().as_str().into();
+                self.entries.push(Entry { name: name.into(), keys });
+            }
+            _ => {
+                self.mistakes.add(&format!("job {name}"), "the path is not UTF-8; rename the file")
+            }
+        }
+    }
+
+    fn read_folder(&mut self) -> std::io::Result<()> {
+        let entries = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path()));
+        let mut briefs = entries.collect::<std::io::Result<Vec<_>>>()?;
+        briefs.retain(|path| is_markdown(path) && !stem(path).starts_with('.') && !path.is_dir());
+        briefs.sort();
+        for brief in briefs {
+            let (name, mut job) = (stem(&brief), Job::default());
+            job.run.brief = Some(brief);
+            self.add(&name, &job);
+        }
+        Ok(())
+    }
+
+    fn read_toml(&mut self, text: &str) -> Result<(), Error> {
+        let document = DeTable::parse(text).map_err(|cause| Error::file(&self.path, cause))?;
+        for (key, value) in document.into_inner() {
+            match key.get_ref().as_ref() {
+                "version" => {
+                    if u32::deserialize(ValueDeserializer::from(value)) != Ok(1) {
+                        let problem = "this longrein reads plans of `version = 1`; upgrade it";
+                        return Err(Error::file(&self.path, problem));
+                    }
+                }
+                "batch" => {
+                    let table = file::table(value, "[batch]", &mut self.mistakes);
+                    self.settings = file::settings(table, &mut self.mistakes);
+                }
+                "defaults" => {
+                    let table = file::table(value, "[defaults]", &mut self.mistakes);
+                    let defaults = file::job(table, "[defaults]", &mut self.mistakes);
+                    if defaults.name.is_some() {
+                        self.mistakes.add("[defaults]", "`name` belongs to one [[job]]");
+                    }
+                    self.defaults = defaults.relative_to(&self.folder());
+                }
+                "job" => match value.into_inner() {
+                    DeValue::Array(jobs) => jobs.into_iter().for_each(|job| self.read_job(job)),
+                    _ => self.mistakes.add("[job]", "write [[job]], with two pairs of brackets"),
+                },
+                other => self.mistakes.add(
+                    &format!("`{other}`"),
+                    "unknown key; a plan has [batch], [defaults] and [[job]] tables",
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_job(&mut self, value: toml::Spanned<DeValue>) {
+        let position = format!("#{}", self.entries.len() + 1);
+        let table = file::table(value, &format!("job {position}"), &mut self.mistakes);
+        let text = |key: &str| table.get(key).and_then(Value::as_str);
+        let name = text("name").map(str::to_owned).or(text("brief").map(|at| stem(at.as_ref())));
+        // A position would not do as a name: it changes when a job is added.
+        let name = name.unwrap_or_else(|| {
+            self.mistakes.add(&format!("job {position}"), "give it a `name` or a `brief`");
+            position
+        });
+        let job = file::job(table, &format!("job {name}"), &mut self.mistakes);
+        self.add(&name, &job);
+    }
+}
+
+pub(crate) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().display().to_string()
+}
+
+fn is_markdown(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["md", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}

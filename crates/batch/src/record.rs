@@ -1,0 +1,116 @@
+//! What is stored about one job. It is whole in itself, so a report can be made on another machine.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use longrein_core::{Event, InvocationId, ToolOutcome, Verdict, one_line};
+use serde::{Deserialize, Serialize};
+
+use crate::worktree::{Work, Worktree};
+
+const MAX_STEPS: usize = 300;
+const MAX_STEP_WIDTH: usize = 300;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct JobRecord {
+    pub(crate) attempts: Vec<Attempt>,
+    /// Written before a run starts, so that its result can be found after a KILL.
+    pub(crate) pending: Option<Launch>,
+}
+
+impl JobRecord {
+    /// How many attempts were made before the job last changed.
+    pub(crate) fn stale(&self, fingerprint: &str) -> usize {
+        let other = |attempt: &Attempt| attempt.launch.fingerprint != fingerprint;
+        self.attempts.iter().rposition(other).map_or(0, |at| at + 1)
+    }
+}
+
+/// What is known of an attempt before it starts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Launch {
+    pub(crate) run_id: InvocationId,
+    pub(crate) started_at: String,
+    pub(crate) fingerprint: String,
+    pub(crate) worktree: Option<Worktree>,
+}
+
+/// One run of a job.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    #[serde(flatten)]
+    pub(crate) launch: Launch,
+    /// The verdict, which a failure to commit fails too.
+    pub result: Verdict,
+    /// What became of the worktree, if there was one.
+    pub work: Option<Work>,
+    /// The first 300 tool calls.
+    pub timeline: Vec<Step>,
+}
+
+impl Attempt {
+    /// When it started, in UTC, as RFC 3339.
+    pub fn started_at(&self) -> &str {
+        &self.launch.started_at
+    }
+}
+
+/// One tool call of a run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// The CLI's name for the tool.
+    pub tool: String,
+    /// The command or path.
+    pub subject: String,
+    /// When it started, counted from the launch; unknown for a run recovered after a KILL.
+    pub start_ms: Option<u64>,
+    /// When it ended.
+    pub end_ms: Option<u64>,
+    /// How it ended, if it did.
+    pub outcome: Option<ToolOutcome>,
+}
+
+/// Gathers steps from events.
+#[derive(Default)]
+pub(crate) struct Timeline {
+    pub(crate) steps: Vec<Step>,
+    open: HashMap<String, usize>,
+    started: Option<Instant>,
+}
+
+impl Timeline {
+    pub(crate) fn live() -> Self {
+        Self { started: Some(Instant::now()), ..Self::default() }
+    }
+
+    pub(crate) fn observe(&mut self, event: &Event) {
+        let started = self.started;
+        let now = || started.and_then(|started| started.elapsed().as_millis().try_into().ok());
+        let short = |text: &str| one_line(text, MAX_STEP_WIDTH);
+        match event {
+            Event::ToolStarted(call) if self.steps.len() < MAX_STEPS => {
+                self.open.insert(call.id.clone(), self.steps.len());
+                let (tool, subject) = (short(&call.name), short(&call.subject));
+                self.steps.push(Step {
+                    tool,
+                    subject,
+                    start_ms: now(),
+                    end_ms: None,
+                    outcome: None,
+                });
+            }
+            Event::ToolFinished { id, outcome } => {
+                let Some(step) = self.open.remove(id).map(|at| &mut self.steps[at]) else { return };
+                step.end_ms = now();
+                step.outcome = Some(match outcome {
+                    ToolOutcome::Failed { detail } => ToolOutcome::Failed { detail: short(detail) },
+                    ToolOutcome::Denied { detail } => ToolOutcome::Denied { detail: short(detail) },
+                    other => other.clone(),
+                });
+            }
+            _ => {}
+        }
+    }
+}

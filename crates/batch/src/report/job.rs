@@ -1,0 +1,155 @@
+//! How one job stands, for every kind of report.
+
+use std::fmt;
+
+use longrein_core::{Status, Usage, Verdict};
+use serde::Serialize;
+
+use crate::record::JobRecord;
+use crate::{Attempt, Work};
+
+/// How a job stands. Only the first is a success.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum JobStatus {
+    /// Its last attempt succeeded, and any work is committed.
+    Succeeded,
+    /// Its last attempt failed.
+    Failed,
+    /// Its last attempt started no worker.
+    Refused,
+    /// It was never started.
+    Skipped,
+    /// It is running, or longrein was killed while it ran.
+    Unfinished,
+    /// Its record is absent or unreadable.
+    Missing,
+}
+
+impl fmt::Display for JobStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One job's results.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct JobReport {
+    /// The job's name.
+    pub name: String,
+    /// How it stands.
+    pub status: JobStatus,
+    /// Why it has not succeeded.
+    pub detail: Option<String>,
+    /// Its attempts since it last changed, oldest first.
+    pub attempts: Vec<Attempt>,
+}
+
+impl JobReport {
+    pub(super) fn of(
+        name: &str,
+        mut record: JobRecord,
+        fingerprint: &str,
+        stopped: Option<&str>,
+    ) -> Self {
+        let attempts = record.attempts.split_off(record.stale(fingerprint));
+        let (status, detail) = match attempts.last().map(|last| &last.result) {
+            _ if record.pending.is_some() => {
+                (JobStatus::Unfinished, Some("still running, or longrein was killed".into()))
+            }
+            None => {
+                let why = stopped.map(|why| format!(": {why}")).unwrap_or_default();
+                (JobStatus::Skipped, Some(format!("not started{why}")))
+            }
+            Some(verdict) => {
+                let status = match verdict.status() {
+                    Status::Succeeded => JobStatus::Succeeded,
+                    Status::Failed => JobStatus::Failed,
+                    Status::Refused => JobStatus::Refused,
+                };
+                (status, verdict.result().err().map(|at| format!("{}: {at}", at.reason)))
+            }
+        };
+        Self { name: name.to_owned(), status, detail, attempts }
+    }
+
+    pub(super) fn missing(name: &str, why: String) -> Self {
+        Self {
+            name: name.to_owned(),
+            status: JobStatus::Missing,
+            detail: Some(why),
+            attempts: Vec::new(),
+        }
+    }
+
+    fn decisive(&self) -> Option<&Attempt> {
+        self.attempts.last().filter(|_| self.status != JobStatus::Unfinished)
+    }
+
+    /// The verdict that decides the status, if one does.
+    pub fn result(&self) -> Option<&Verdict> {
+        self.decisive().map(|last| &last.result)
+    }
+
+    /// What became of that run's worktree.
+    pub fn work(&self) -> Option<&Work> {
+        self.decisive()?.work.as_ref()
+    }
+
+    /// What all attempts used.
+    pub fn usage(&self) -> Usage {
+        let mut total = Usage::default();
+        self.attempts.iter().for_each(|attempt| total += attempt.result.usage);
+        total
+    }
+
+    /// How long the workers of all attempts ran.
+    pub fn seconds(&self) -> f64 {
+        self.attempts
+            .iter()
+            .filter_map(|at| at.result.duration_ms)
+            .map(super::seconds)
+            .fold(0.0, |a, b| a + b)
+    }
+
+    /// The provider and model of the deciding run.
+    pub fn worker(&self) -> String {
+        self.result().map(worker).unwrap_or_default()
+    }
+
+    /// What a reader wants to know first: the cause of a failure, the commit, or else the answer.
+    pub fn outcome(&self) -> String {
+        let answer = || self.result().and_then(Verdict::answer).map(str::to_owned);
+        self.detail
+            .clone()
+            .or_else(|| self.work().map(Work::to_string))
+            .or_else(answer)
+            .unwrap_or_default()
+    }
+
+    /// The job's line in the JSON output. Diffs and timelines stay in the state.
+    pub fn to_json(&self) -> serde_json::Value {
+        let work = self.work().map(|Work { base, branch, commit, path, .. }| {
+            serde_json::json!({ "base": base, "branch": branch, "commit": commit, "path": path })
+        });
+        serde_json::json!({
+            "version": 1,
+            "type": "job",
+            "name": self.name,
+            "status": self.status,
+            "reason": self.result().and_then(Verdict::reason),
+            "detail": self.detail,
+            "attempts": self.attempts.len(),
+            "usage": self.usage(),
+            "worktree": work,
+            "result": self.result(),
+        })
+    }
+}
+
+pub(super) fn worker(verdict: &Verdict) -> String {
+    let model = verdict.model.as_ref().map(|model| format!(" {model}")).unwrap_or_default();
+    format!("{}{model}{}", verdict.provider, if verdict.rehearsed { " (rehearsed)" } else { "" })
+}

@@ -1,0 +1,245 @@
+//! The results of a batch, merged from its shards. Each job is read from disk when it is needed.
+
+mod html;
+mod job;
+mod junit;
+mod markdown;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use longrein_core::{Usage, printable};
+use serde::Serialize;
+
+pub use job::{JobReport, JobStatus};
+
+use crate::state::{Listed, MANIFEST, Manifest, State};
+use crate::{Error, Shard};
+
+/// How far below a given folder states are looked for, as in `artifacts/shard-1/state`.
+const SEARCH_DEPTH: usize = 3;
+
+/// The results of a batch.
+#[derive(Debug)]
+pub struct Report {
+    name: String,
+    jobs: Vec<String>,
+    sources: Vec<Source>,
+}
+
+/// One shard's state.
+#[derive(Debug)]
+struct Source {
+    state: State,
+    shard: Shard,
+    stopped: Option<String>,
+    /// The fingerprint of each of its own jobs.
+    jobs: HashMap<String, String>,
+}
+
+impl Report {
+    /// Merges the states in or below `folders`. It covers the whole plan, so the jobs of a shard
+    /// that is not among them are missing.
+    pub fn read(folders: &[PathBuf]) -> Result<Self, Error> {
+        let mut report = Self { name: String::new(), jobs: Vec::new(), sources: Vec::new() };
+        let mut first: Option<HashMap<String, String>> = None;
+        for folder in folders {
+            let mut found = Vec::new();
+            find_states(folder, SEARCH_DEPTH, &mut found)
+                .map_err(|cause| Error::file(folder, cause))?;
+            if found.is_empty() {
+                return Err(Error::file(
+                    folder,
+                    "no batch has its state here; name a --state folder",
+                ));
+            }
+            for state in found.into_iter().map(|folder| State { folder }) {
+                let Some(Manifest { name, shard, stopped, jobs, .. }) = state.manifest()? else {
+                    continue;
+                };
+                let plan = jobs.iter().map(|job| (job.name.clone(), job.digest.clone())).collect();
+                match &first {
+                    None => {
+                        report.name = name;
+                        report.jobs = jobs.iter().map(|job| job.name.clone()).collect();
+                        first = Some(plan);
+                    }
+                    Some(first) => same_plan(first, &plan, &report.sources[0].state.folder)
+                        .map_err(|problem| Error::file(&state.folder, problem))?,
+                }
+                let own = jobs.into_iter().filter(|job| shard.holds(&job.name));
+                let jobs =
+                    own.map(|Listed { name, fingerprint, .. }| (name, fingerprint)).collect();
+                report.sources.push(Source { state, shard, stopped, jobs });
+            }
+        }
+        Ok(report)
+    }
+
+    /// The jobs of one state's own shard, and no others.
+    pub fn of_shard(state: &Path) -> Result<Self, Error> {
+        let mut report = Self::read(&[state.to_owned()])?;
+        report.jobs.retain(|job| report.sources.iter().any(|source| source.jobs.contains_key(job)));
+        Ok(report)
+    }
+
+    /// The jobs' names, in the plan's order.
+    pub fn names(&self) -> &[String] {
+        &self.jobs
+    }
+
+    /// Every job, in the plan's order.
+    pub fn jobs(&self) -> impl Iterator<Item = JobReport> {
+        self.jobs.iter().map(|name| self.job(name))
+    }
+
+    /// One job as it stands on disk now. Of a shard that ran twice, the later result counts.
+    pub fn job(&self, name: &str) -> JobReport {
+        let found = self.sources.iter().filter_map(|source| {
+            let fingerprint = source.jobs.get(name)?;
+            Some(match source.state.job(name) {
+                Ok(record) => JobReport::of(name, record, fingerprint, source.stopped.as_deref()),
+                Err(error) => JobReport::missing(name, error.to_string()),
+            })
+        });
+        let started =
+            |job: &JobReport| job.attempts.last().map(|last| last.started_at().to_owned());
+        found.max_by_key(started).unwrap_or_else(|| {
+            let shard =
+                self.sources.first().map_or(Shard::WHOLE, |any| any.shard.sibling_with(name));
+            JobReport::missing(name, format!("the state of shard {shard} was not found"))
+        })
+    }
+
+    /// The totals.
+    pub fn summary(&self) -> Summary {
+        self.jobs().fold(Summary::default(), |mut summary, job| {
+            summary.add(&job);
+            summary
+        })
+    }
+}
+
+/// The totals of a batch.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "one count for each `JobStatus`")]
+pub struct Summary {
+    pub jobs: usize,
+    pub succeeded: usize,
+    pub failed: usize,
+    pub refused: usize,
+    pub skipped: usize,
+    pub unfinished: usize,
+    pub missing: usize,
+    /// Over all attempts.
+    pub usage: Usage,
+}
+
+impl Summary {
+    /// Counts one more job.
+    pub fn add(&mut self, job: &JobReport) {
+        self.jobs += 1;
+        self.usage += job.usage();
+        *match job.status {
+            JobStatus::Succeeded => &mut self.succeeded,
+            JobStatus::Failed => &mut self.failed,
+            JobStatus::Refused => &mut self.refused,
+            JobStatus::Skipped => &mut self.skipped,
+            JobStatus::Unfinished => &mut self.unfinished,
+            JobStatus::Missing => &mut self.missing,
+        } += 1;
+    }
+
+    /// Whether the batch is a success.
+    pub fn all_succeeded(&self) -> bool {
+        self.succeeded == self.jobs
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} jobs succeeded", self.succeeded, self.jobs)?;
+        let others = [
+            (self.failed, JobStatus::Failed),
+            (self.refused, JobStatus::Refused),
+            (self.skipped, JobStatus::Skipped),
+            (self.unfinished, JobStatus::Unfinished),
+            (self.missing, JobStatus::Missing),
+        ];
+        for (count, status) in others.into_iter().filter(|(count, _)| *count > 0) {
+            write!(f, ", {count} {status}")?;
+        }
+        write!(f, "; {}", spending(&self.usage))
+    }
+}
+
+fn spending(usage: &Usage) -> String {
+    let cost = usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
+    format!("{} tokens{cost}", usage.tokens())
+}
+
+fn seconds(milliseconds: u64) -> f64 {
+    milliseconds as f64 / 1000.0
+}
+
+/// Text for HTML or XML, in an element or in a quoted attribute.
+fn markup(text: &str) -> String {
+    as_entities(text, "")
+}
+
+fn as_entities(text: &str, also: &str) -> String {
+    printable(text).chars().fold(String::with_capacity(text.len()), |mut out, c| {
+        match c {
+            '&' => out.push_str("&amp;"),
+            '<' => out.push_str("&lt;"),
+            '>' => out.push_str("&gt;"),
+            '"' => out.push_str("&quot;"),
+            // XML allows these in no spelling.
+            '\u{fffe}' | '\u{ffff}' => out.extend(c.escape_default()),
+            c if also.contains(c) => out.push_str(&format!("&#{};", u32::from(c))),
+            c => out.push(c),
+        }
+        out
+    })
+}
+
+fn find_states(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Result<()> {
+    if folder.join(MANIFEST).is_file() {
+        found.push(folder.to_owned());
+    } else if depth > 0 {
+        let mut inside: Vec<_> =
+            fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
+        inside.sort();
+        for path in inside.iter().filter(|path| path.is_dir()) {
+            // The jobs of a state that cannot be reached are reported as missing.
+            let _ = find_states(path, depth - 1, found);
+        }
+    }
+    Ok(())
+}
+
+fn same_plan(
+    first: &HashMap<String, String>,
+    other: &HashMap<String, String>,
+    first_folder: &Path,
+) -> Result<(), String> {
+    let differing =
+        first.keys().chain(other.keys()).filter(|job| first.get(*job) != other.get(*job));
+    differing.min().map_or(Ok(()), |job| {
+        Err(format!(
+            "this ran another plan than {} did (job {job} differs); \
+             resume each shard with the same plan, or report on them apart",
+            first_folder.display()
+        ))
+    })
+}
+
+/// An answer may be 64 MiB long, which no viewer of a report takes.
+fn shortened(answer: &str) -> String {
+    match answer.split_at(answer.floor_char_boundary(64 << 10)) {
+        (whole, "") => whole.to_owned(),
+        (start, rest) => format!("{start}\n… and {} bytes more, which --json gives", rest.len()),
+    }
+}

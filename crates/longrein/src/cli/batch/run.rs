@@ -1,0 +1,171 @@
+//! `longrein batch`.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, bail};
+use longrein_batch::{Batch, Context, Job, Plan, Report, Shard, Start};
+use longrein_dispatch::{Dispatcher, Options};
+use serde_json::json;
+
+use super::live;
+use super::output::Output;
+use crate::console::{show, show_json, tell};
+use crate::runtime::{Signals, block_on};
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    /// A TOML plan, or a folder of Markdown briefs
+    plan: PathBuf,
+    /// How many jobs run at a time (default: 4)
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// How many jobs run at a time on one provider, as in grok=2; repeatable
+    #[arg(long, value_name = "ID=N", value_parser = limit)]
+    limit: Vec<(String, NonZeroUsize)>,
+    /// Start nothing more once the batch has used this many tokens
+    #[arg(long, value_name = "N")]
+    token_budget: Option<NonZeroU64>,
+    /// After a rate limit, wait until the reset time that the CLI states
+    #[arg(long)]
+    wait_for_reset: bool,
+    /// Run only this part of the plan, counted from 1
+    #[arg(long, value_name = "I/N", default_value_t = Shard::WHOLE, hide_default_value = true)]
+    shard: Shard,
+    /// Keep the results in this folder (default: one for this plan in longrein's state)
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Run only what has not succeeded yet
+    #[arg(long, conflicts_with = "restart")]
+    resume: bool,
+    /// Set earlier results aside and run every job
+    #[arg(long)]
+    restart: bool,
+    /// Check the plan, list the jobs and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take defaults and guard rules from this file instead of your longrein.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Reports")]
+    output: Output,
+    #[command(flatten, next_help_heading = "Defaults for the jobs")]
+    defaults: Defaults,
+}
+
+#[derive(clap::Args)]
+struct Defaults {
+    /// How often to try again, for a reason that a retry can help (default: 2)
+    #[arg(long, value_name = "N")]
+    retries: Option<u8>,
+    /// The wait before the first retry, which doubles with each (default: 10s)
+    #[arg(long, value_name = "D")]
+    backoff: Option<String>,
+    /// The provider to try next, with its model; repeatable
+    #[arg(long, value_name = "ID:MODEL", value_parser = fallback)]
+    fallback: Vec<Options>,
+    /// Give each job a git worktree and a branch (default: if it writes)
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    worktree: Option<bool>,
+    /// Keep the worktree of a job that succeeded
+    #[arg(long)]
+    keep_worktree: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Run {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let json = self.output.json;
+        block_on(self.carry_out())?.inspect_err(|error| {
+            let detail = format!("{error:#}");
+            let refusal =
+                json!({ "version": 1, "type": "summary", "status": "refused", "detail": detail });
+            // The error itself is told on standard error.
+            let _ = json.then(|| show_json(&refusal));
+        })
+    }
+
+    async fn carry_out(self) -> anyhow::Result<ExitCode> {
+        let (context, plan) = (self.context()?, self.plan()?);
+        if self.dry_run {
+            let all = plan.check(&context).await?;
+            let ours: Vec<_> = all.iter().filter(|name| self.shard.holds(name)).collect();
+            tell(format_args!("the plan is sound; jobs to run: {} of {}", ours.len(), all.len()));
+            ours.into_iter().try_for_each(|name| match self.output.json {
+                true => show_json(&json!({ "version": 1, "type": "planned", "name": name })),
+                false => show(name),
+            })?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        self.output.check()?;
+        let start = match (self.resume, self.restart) {
+            (true, _) => Start::Resume,
+            (_, true) => Start::Restart,
+            _ => Start::New,
+        };
+        let batch = Batch::open(context, plan, self.shard, self.state, start).await?;
+        let state = batch.state().to_owned();
+        let (mut signals, mut signalled) = (Signals::listen()?, None);
+        let (observer, display) = live::start(Report::of_shard(&state)?, self.output.json);
+        let ran = batch.run(observer, async { signalled = Some(signals.next().await) }).await;
+        let printed = display.finish();
+
+        // Jobs have run, so no error from here on is a refusal.
+        let delivered = Report::of_shard(&state)
+            .map_err(anyhow::Error::from)
+            .and_then(|report| self.output.deliver(&report, &printed?));
+        let succeeded = delivered.map_err(|error| tell(format_args!("{error:#}"))) == Ok(true);
+        let succeeded = ran.map_err(tell).is_ok() && succeeded;
+        let next = if succeeded { "" } else { "; --resume runs what has not succeeded" };
+        tell(format_args!("the results are in {}{next}", state.display()));
+        Ok(ExitCode::from(signalled.unwrap_or(u8::from(!succeeded))))
+    }
+
+    fn context(&self) -> anyhow::Result<Context> {
+        let mut dispatcher = Dispatcher::from_env()?;
+        if let Some(config) = &self.config {
+            dispatcher = dispatcher.with_guard_config(config.clone());
+        }
+        let mut context = Context::new(dispatcher, longrein::providers());
+        (context.config, context.can_guard) = (self.config.clone(), cfg!(feature = "guard"));
+        Ok(context)
+    }
+
+    fn plan(&self) -> anyhow::Result<Plan> {
+        let Defaults { retries, backoff, fallback, worktree, keep_worktree, options } =
+            &self.defaults;
+        if options.brief.is_some() {
+            bail!("each job has its own brief; leave out --brief");
+        }
+        let mut flags = Job::default();
+        (flags.retries, flags.backoff, flags.worktree) = (*retries, backoff.clone(), *worktree);
+        flags.fallback = Some(fallback.clone()).filter(|fallback| !fallback.is_empty());
+        flags.keep_worktree = keep_worktree.then_some(true);
+        flags.run = options.clone();
+
+        let mut plan = Plan::read(&self.plan)?;
+        plan.set_defaults(flags);
+        let settings = &mut plan.settings;
+        settings.jobs = self.jobs.or(settings.jobs);
+        settings.limits.extend(self.limit.iter().cloned());
+        settings.token_budget = self.token_budget.or(settings.token_budget);
+        settings.wait_for_reset = self.wait_for_reset.then_some(true).or(settings.wait_for_reset);
+        Ok(plan)
+    }
+}
+
+fn limit(text: &str) -> anyhow::Result<(String, NonZeroUsize)> {
+    let parts = text.split_once('=').and_then(|(id, most)| Some((id.into(), most.parse().ok()?)));
+    parts.context("write a provider and a number from 1, as in grok=2")
+}
+
+fn fallback(text: &str) -> anyhow::Result<Options> {
+    let (id, model) =
+        text.split_once(':').context("write a provider and its model, as in ID:MODEL")?;
+    let mut options = Options::default();
+    (options.provider, options.model) = (Some(id.into()), Some(model.into()));
+    Ok(options)
+}
