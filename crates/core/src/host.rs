@@ -59,6 +59,9 @@ pub struct HostFacts {
     /// The caller's variables that pass, with an empty value for each secret. In a rehearsal
     /// the profile's own variables are here to read, but do not reach the worker.
     pub env: BTreeMap<String, String>,
+    /// Paths outside the workspace that the `external` sandbox opens for writing: the request's
+    /// mounts, and the git folder of a linked worktree. A CLI's own sandbox must allow them too.
+    pub writable: Vec<PathBuf>,
     /// Set when the run is a rehearsal.
     pub rehearsal: Option<RehearsalFacts>,
     /// The shell command that the CLI must run before each tool, when the run is guarded.
@@ -83,6 +86,7 @@ impl HostFacts {
             cache: scratch.join("cache"),
             scratch,
             env: BTreeMap::new(),
+            writable: Vec::new(),
             rehearsal: None,
             guard_command: None,
             schema: None,

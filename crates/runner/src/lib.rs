@@ -14,7 +14,7 @@ mod staging;
 mod witness;
 
 pub use process::{Output, Worker};
-pub use sandbox::{Enclosure, check_bubblewrap, command_line};
+pub use sandbox::{Enclosure, check_bubblewrap, command_line, outside_git_folder};
 pub use staging::Staging;
 pub use witness::witness_files;
 

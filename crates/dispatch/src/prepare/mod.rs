@@ -117,6 +117,11 @@ impl Dispatcher {
         host.version = cli.version.clone();
         host.flags = cli.flags.clone();
         host.cache = self.places.cache().join("providers").join(profile.id);
+        if request.sandbox == Sandbox::External {
+            let mounts = request.external.mount_rw.iter().filter_map(|at| at.canonicalize().ok());
+            let git = longrein_runner::outside_git_folder(&request.workspace);
+            host.writable = mounts.chain(git.filter(|_| request.writes())).collect();
+        }
         let mut env = environment::for_provider(&self.env, &request.env, profile);
         for (name, value) in &env {
             let (name, value) = (name.display().to_string(), value.display().to_string());

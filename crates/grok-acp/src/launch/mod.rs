@@ -42,7 +42,8 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
         plan.push(["--reasoning-effort", effort]);
     }
     plan.push(["--permission-mode", "dontAsk"]);
-    plan.push(["--sandbox", if request.writes() { "workspace" } else { "read-only" }]);
+    let (grok_home, sandbox) = settings::confine(request, &survey, &mut plan)?;
+    plan.push(["--sandbox", &sandbox]);
     plan.push(["--cwd", &request.workspace.to_string_lossy()]);
     plan.push(["--output-format", "streaming-json"]);
     plan.push(["--no-subagents", "--no-plan", "--no-alt-screen", "--disable-web-search"]);
@@ -54,7 +55,6 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     plan.set("GROK_DISABLE_AUTOUPDATER", 1);
     plan.set("GROK_SANDBOX_AUTO_ALLOW_BASH", 0);
 
-    let grok_home = settings::confine(request, &survey, &mut plan)?;
     if host.flags.contains("--session-id") {
         let session = session_id(host);
         plan.witnesses.push(grok_home.join("sessions/*").join(&session).join("chat_history.jsonl"));

@@ -8,7 +8,7 @@
 
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Access, LaunchPlan, Mount, Problem, Request, Staged};
+use longrein_core::{Access, LaunchPlan, Mount, Problem, Request, Sandbox, Staged};
 use serde_json::json;
 use toml::{Table, Value};
 
@@ -20,12 +20,12 @@ use crate::rehearsal;
 const REHEARSED: [&str; 3] = ["hooks", "hooks-paths", "agents"];
 const PLUGINS: [&str; 2] = ["plugins", "installed-plugins"];
 
-/// Adds the homes to `plan` and returns the worker's `GROK_HOME`.
+/// Adds the homes to `plan` and returns the worker's `GROK_HOME` and sandbox profile.
 pub(super) fn confine(
     request: &Request,
     survey: &Survey,
     plan: &mut LaunchPlan,
-) -> Result<PathBuf, Problem> {
+) -> Result<(PathBuf, String), Problem> {
     let host = survey.host;
     let as_installed = survey.as_installed;
     let users_config =
@@ -86,6 +86,12 @@ pub(super) fn confine(
             }));
             home
         }
+        // The external sandbox would take a new one, and the witness in it, away at the end.
+        None if request.sandbox == Sandbox::External && host.file(&survey.grok_home).is_none() => {
+            let path = host.scratch.join("grok");
+            plan.files.push(Staged::Folder { path: path.clone() });
+            path
+        }
         None => {
             if users_config.is_some_and(|original| original != config) {
                 stand_in(survey, plan, survey.config(), config.to_string());
@@ -102,7 +108,38 @@ pub(super) fn confine(
     };
     plan.set("GROK_HOME", grok_home.display());
     stage_claude_folder(survey, plan, &kept, trusted || as_installed);
-    Ok(grok_home)
+    let sandbox = sandbox_profile(request, survey, &grok_home, plan);
+    Ok((grok_home, sandbox))
+}
+
+/// A built-in profile, or one that extends it with what the external sandbox opens.
+fn sandbox_profile(
+    request: &Request,
+    survey: &Survey,
+    grok_home: &Path,
+    plan: &mut LaunchPlan,
+) -> String {
+    let built_in = if request.writes() { "workspace" } else { "read-only" };
+    let opened: Vec<_> = survey.host.writable.iter().map(|at| at.display().to_string()).collect();
+    if opened.is_empty() {
+        return built_in.into();
+    }
+    let contents = toml::toml! {
+        [profiles.longrein]
+        extends = built_in
+        read_write = opened
+    };
+    let contents = contents.to_string();
+    if grok_home != survey.grok_home {
+        plan.files.push(Staged::File { path: grok_home.join("sandbox.toml"), contents });
+    } else if survey.host.file(&survey.sandboxes()).is_some() {
+        stand_in(survey, plan, survey.sandboxes(), contents);
+    } else {
+        // Only what exists can be stood in for. Grok creates the file during this run.
+        plan.files
+            .push(Staged::File { path: request.workspace.join(".grok/sandbox.toml"), contents });
+    }
+    "longrein".into()
 }
 
 /// What the user's Claude settings restrict, as far as Grok would have read it.

@@ -50,7 +50,8 @@ impl<'a> Survey<'a> {
 
     pub(super) fn probes(&self) -> Vec<Probe> {
         let home = &self.host.home;
-        let mut files = vec![self.config(), self.trust_store(), self.grants_folder()];
+        let mut files =
+            vec![self.config(), self.trust_store(), self.sandboxes(), self.grants_folder()];
         files.extend(self.in_project(&[".grok/hooks"]));
         files.extend(self.user_claude_settings());
         files.extend(self.project_claude_settings());
@@ -91,6 +92,10 @@ impl<'a> Survey<'a> {
 
     pub(super) fn trust_store(&self) -> PathBuf {
         self.grok_home.join("trusted_folders.toml")
+    }
+
+    pub(super) fn sandboxes(&self) -> PathBuf {
+        self.grok_home.join("sandbox.toml")
     }
 
     pub(super) fn user_claude_settings(&self) -> [PathBuf; 2] {

@@ -147,3 +147,31 @@ fn a_signed_out_cli_says_how_to_sign_in() {
         "to sign in, run `grok login`",
     );
 }
+
+#[tokio::test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+async fn what_the_external_sandbox_opens_is_open_inside_groks_own() {
+    if !enclosed() {
+        return;
+    }
+    let user = User::new();
+    user.site.write("out/.keep", "");
+    user.site
+        .write("work/make.sh", "set -e; touch ../out/made new; git add -A; git commit -m inside");
+    let git = |line: &str| {
+        let mut git = Command::new("git");
+        git.args(line.split(' ')).envs(user.site.env()).current_dir(user.site.root.join("work"));
+        said(&git.output().unwrap())
+    };
+    git("add -A");
+    git("commit -m first");
+    // The second run finds the sandbox.toml that Grok created during the first.
+    for name in ["one", "two"] {
+        git(&format!("worktree add ../{name}"));
+        let flags = format!("--sandbox external --allow Bash --cwd ../{name} --mount-rw ../out");
+        let result = user.run("", "sh make.sh", &flags).await;
+        assert_eq!(result["answer"], "Done.", "{result}");
+        assert_eq!(git(&format!("show --format=%s --name-only {name}")), "inside\n\nnew\n");
+        std::fs::remove_file(user.site.root.join("out/made")).unwrap();
+    }
+}

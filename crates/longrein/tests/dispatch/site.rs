@@ -28,7 +28,7 @@ pub(crate) struct Site {
 
 impl Site {
     pub(crate) fn new(behaviour: &str) -> Self {
-        // Not under /tmp, where a read-only run needs bubblewrap and every run can write.
+        // Best not under /tmp, where a read-only run needs bubblewrap and every run can write.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let site = Self { root: folder.path().canonicalize().unwrap(), _folder: folder };
         site.write("work/brief.md", "Do the job.\n");

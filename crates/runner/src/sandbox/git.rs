@@ -54,6 +54,13 @@ pub(super) fn reveal_repository(view: &mut View, workspace: &Path) {
     }
 }
 
+/// The git folder that a commit in `workspace` writes to, if that lies outside it: a linked
+/// worktree's or a submodule's. The `external` sandbox opens it along with the workspace.
+pub fn outside_git_folder(workspace: &Path) -> Option<PathBuf> {
+    let repository = Repository::holding(workspace).filter(|found| found.top == workspace)?;
+    points_back(&repository).then_some(repository.common).filter(|at| !at.starts_with(workspace))
+}
+
 /// Whether a git folder elsewhere names this checkout as its own. A pointer alone proves nothing:
 /// it came with the workspace, and could name any repository of the user's.
 fn points_back(Repository { top, own, common }: &Repository) -> bool {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use longrein_core::{Access, Exit, External, LaunchPlan, Mount, Problem};
 
+pub use self::git::outside_git_folder;
 pub(crate) use self::setup::{STATUS_DESCRIPTOR, Setup};
 use self::view::View;
 use crate::{Environment, Output, Worker};
