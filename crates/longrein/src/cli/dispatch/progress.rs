@@ -2,7 +2,7 @@
 //!
 //! A thread does the writing, so that a reader who stops reading cannot hold up a deadline.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
@@ -30,15 +30,16 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(format: Format, provider: &str) -> Self {
-        let live = (!format.events && io::stderr().is_terminal()).then(|| {
+        // It is hidden where standard error is no terminal, or one that cannot redraw a line.
+        let live =
+            Some(ProgressBar::new_spinner()).filter(|bar| !format.events && !bar.is_hidden());
+        if let Some(bar) = &live {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed}  {wide_msg}");
-            let bar = ProgressBar::new_spinner()
-                .with_prefix(provider.to_owned())
-                .with_message("starting");
             bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            bar.set_prefix(provider.to_owned());
+            bar.set_message("starting");
             bar.enable_steady_tick(Duration::from_millis(120));
-            bar
-        });
+        }
         Self {
             format,
             live,
@@ -114,9 +115,9 @@ pub(super) fn describe(event: &Event) -> Option<String> {
     let line = match event {
         Event::ToolStarted(call) => format!("{} {}", call.name, call.subject),
         Event::ToolFinished { outcome, .. } => match outcome {
-            ToolOutcome::Failed { detail } => format!("  failed: {detail}"),
-            ToolOutcome::Denied { detail } => format!("  denied: {detail}"),
-            ToolOutcome::Unapproved => "  denied: no rule approves it".into(),
+            ToolOutcome::Failed { detail } => format!("failed: {detail}"),
+            ToolOutcome::Denied { detail } => format!("denied: {detail}"),
+            ToolOutcome::Unapproved => "denied: no rule approves it".into(),
             _ => return None,
         },
         Event::Retrying { detail } => format!("retrying: {detail}"),
