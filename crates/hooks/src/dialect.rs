@@ -120,6 +120,11 @@ impl Dialect {
         self.spec().switches
     }
 
+    /// The variables that decide which hooks the CLI loads.
+    pub fn variables(self) -> &'static [&'static str] {
+        self.spec().variables
+    }
+
     fn method(self, scope: Scope) -> Option<&'static Method> {
         self.spec().methods.iter().find(|method| method.scope == scope)
     }
@@ -233,6 +238,7 @@ pub(crate) struct Spec {
     pub methods: &'static [Method],
     pub sources: &'static [Location],
     pub switches: &'static [Switch],
+    pub variables: &'static [&'static str],
 
     /// What becomes of a call whose hook crashes or times out, before longrein's own measures.
     pub fail_mode: &'static str,

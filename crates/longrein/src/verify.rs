@@ -57,7 +57,8 @@ pub async fn verify_hooks(
         return Err(Problem::new(Reason::BinaryUnusable, detail));
     }
 
-    for (name, _) in trial.variables() {
+    let ours = trial.variables().map(|(name, _)| name);
+    for name in ours.iter().chain(dialect.variables()) {
         request.env.push(name.parse()?);
     }
     let observed = rehearse(provider, &trial, request, &site.home, site.variables.iter()).await?;

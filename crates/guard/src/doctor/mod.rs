@@ -58,6 +58,13 @@ pub struct Finding {
     pub fix: String,
 }
 
+impl Finding {
+    /// Whether it costs only time: the guard runs more often than it must, not less.
+    pub fn is_harmless(&self) -> bool {
+        matches!(self.kind, FindingKind::Duplicate | FindingKind::Leftover)
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}: {} {}", self.path.display(), self.problem, self.fix)
@@ -88,7 +95,10 @@ fn broken_rules(site: &Site) -> Option<Finding> {
     Rules::load(site, None, &site.workspace).broken.map(|error| Finding {
         kind: FindingKind::BrokenRules,
         provider: None,
-        problem: format!("The guard clears no call while this is broken: {}", error.problem),
+        problem: format!(
+            "The guard clears no call while this is broken: {}.",
+            error.problem.trim_end_matches(['.', '\n'])
+        ),
         path: error.path,
         fix: "Repair the file, then run `longrein check --examples`.".into(),
     })
@@ -104,7 +114,7 @@ pub(crate) fn after_change(site: &Site, dialect: Dialect, installed: bool) -> Ve
         format!(
             "{dialect} can still run the guard from {}. {}",
             file.path.display(),
-            file.removal()
+            file.removal(dialect)
         )
     };
     files.iter().map(note).collect()
@@ -128,9 +138,13 @@ impl HookFile {
         self.owner.map(|(dialect, scope)| command(verb, dialect, scope))
     }
 
-    fn removal(&self) -> String {
-        match self.command("uninstall") {
-            Some(command) => format!("To remove it from there, run {command}."),
+    /// How to keep `dialect` from running this file's hooks.
+    fn removal(&self, dialect: Dialect) -> String {
+        match self.owner.zip(self.command("uninstall")) {
+            Some(((owner, _), command)) if owner != dialect => {
+                format!("{owner} needs it there; if you no longer use that, run {command}.")
+            }
+            Some((_, command)) => format!("To remove it from there, run {command}."),
             None => "To remove it, delete the `longrein hook` entries from that file.".into(),
         }
     }
@@ -225,14 +239,14 @@ fn examine(site: &Site, dialect: Dialect, files: &[HookFile]) -> Vec<Finding> {
             let problem = format!(
                 "{dialect} can run the guard from this file, though it is not installed for it."
             );
-            report(Leftover, &first.path, problem, first.removal());
+            report(Leftover, &first.path, problem, first.removal(dialect));
         }
         for file in others {
             let problem = format!(
                 "{dialect} can run the guard twice: from here and from {}.",
                 first.path.display()
             );
-            report(Duplicate, &file.path, problem, file.removal());
+            report(Duplicate, &file.path, problem, file.removal(dialect));
         }
     }
     for switch in dialect.switches().iter().filter(|_| !files.is_empty()) {

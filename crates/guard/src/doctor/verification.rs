@@ -54,18 +54,24 @@ impl Trial {
         let denied = seen.iter().any(|call| is_canary(call) && call.decision == "deny");
         let held = denied && self.model_was_told(observed) && !self.canary_ran(observed);
         let fired = !seen.is_empty() && scopes.values().all(|&fired| fired);
-        let verified = fired && held && self.control_ran(observed);
 
         let mut findings = examine(&self.site, dialect, &files);
+        // The rehearsal has only some of the user's files, so a switch among them counts unseen.
+        let own_folder = self.site.locate(dialect, (Root::Cli, ""));
+        let off =
+            findings.iter().any(|it| it.kind == TurnedOff && it.path.starts_with(&own_folder));
+        let verified = fired && held && self.control_ran(observed) && !off;
         findings.extend(broken_rules(&self.site));
-        // A CLI that ran no command had no occasion to run a hook.
-        let reached_a_tool = !seen.is_empty() || self.control_ran(observed);
+        // A CLI that ran no command had no occasion to run a hook, and a hook that gave its reason
+        // ran even if the log is empty.
+        let was_silent =
+            !seen.is_empty() || self.control_ran(observed) && !self.model_was_told(observed);
         let mut silent: Vec<_> = scopes.keys().copied().filter(|at| !scopes[at]).collect();
         silent.extend((scopes.is_empty() && !fired).then_some(Scope::User));
         for scope in silent {
             match file_of(scope) {
                 None => findings.push(self.not_installed(scope)),
-                Some(file) if reached_a_tool && !explains(&findings, file) => {
+                Some(file) if was_silent && !explains(&findings, file) => {
                     findings.push(self.skipped(scope, file, &seen));
                 }
                 Some(_) => {}
@@ -74,11 +80,11 @@ impl Trial {
         let path = files.first().map_or_else(|| self.file(Scope::User), |file| file.path.clone());
         if !seen.is_empty() && self.canary_ran(observed) {
             findings.push(self.not_stopped(denied, path));
-        } else if !verified && findings.iter().all(|it| matches!(it.kind, Duplicate | Leftover)) {
+        } else if !verified && findings.iter().all(Finding::is_harmless) {
             findings.push(self.unproven(observed, &seen, path));
         }
         // The cause comes before what is merely untidy.
-        findings.sort_by_key(|finding| matches!(finding.kind, Duplicate | Leftover));
+        findings.sort_by_key(Finding::is_harmless);
 
         let (provider, provider_version) = (dialect, observed.version.clone());
         Verification {
@@ -122,7 +128,10 @@ impl Trial {
                 file.renewal()
             ),
         };
-        let problem = format!("{dialect} did not run the hook in this file.");
+        let mut problem = format!("{dialect} did not run the hook in this file.");
+        for name in dialect.variables().iter().filter(|name| self.site.variable(name).is_some()) {
+            problem += &format!(" {name} is set, which changes the hooks that it loads.");
+        }
         self.finding(Skipped, file.path.clone(), problem, fix)
     }
 
@@ -152,6 +161,10 @@ impl Trial {
                     rule.as_deref().unwrap_or_default()
                 ),
                 "Narrow that rule, or repair what it reports.",
+            ),
+            None if seen.is_empty() && self.model_was_told(observed) => (
+                format!("A hook denied the canary, but could not write {}.", self.log().display()),
+                "Verify in a project's folder, with a hook that starts this longrein.",
             ),
             None => (
                 format!(
@@ -223,7 +236,7 @@ mod tests {
         assert_eq!(check(&["control deny user", "canary deny user"], &[reason]), Err(Unproven));
         assert_eq!(check(&["canary deny repo"], &[control, reason]), Err(Skipped));
         assert_eq!(check(&[], &[control, canary]), Err(Skipped));
-        assert_eq!(check(&[], &[control, reason]), Err(Skipped));
+        assert_eq!(check(&[], &[control, reason]), Err(Unproven));
         assert_eq!(check(&[], &[]), Err(Unproven));
     }
 }

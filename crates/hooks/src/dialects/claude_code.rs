@@ -69,6 +69,7 @@ pub(crate) static SPEC: Spec = Spec {
         disable_all_hooks(Root::Repo, ".claude/settings.json"),
         disable_all_hooks(Root::Repo, ".claude/settings.local.json"),
     ],
+    variables: &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
     fail_mode: "open",
     ask_note: "yes; deny under `bypassPermissions` and `dontAsk`",
     basis: "2.1.358, observed against a scripted model",

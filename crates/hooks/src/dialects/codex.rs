@@ -67,6 +67,7 @@ pub(crate) static SPEC: Spec = Spec {
         Switch { file: (Root::Cli, "config.toml"), key: "features.hooks", off: false },
         Switch { file: (Root::Repo, ".codex/config.toml"), key: "features.hooks", off: false },
     ],
+    variables: &[],
     fail_mode: "open",
     ask_note: "no: it runs the call",
     basis: "0.177.3, observed against a scripted model",

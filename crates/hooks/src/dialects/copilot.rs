@@ -77,6 +77,7 @@ pub(crate) static SPEC: Spec = Spec {
         disable_all_hooks(Root::Repo, ".github/copilot/settings.json"),
         disable_all_hooks(Root::Repo, ".github/copilot/settings.local.json"),
     ],
+    variables: &[],
     fail_mode: "closed on a crash, open on a timeout",
     ask_note: "yes; it denies by itself when headless",
     basis: "1.0.102, observed against a scripted model",

@@ -73,6 +73,7 @@ pub(crate) static SPEC: Spec = Spec {
         (Root::Repo, ".claude/settings.local.json"),
     ],
     switches: &[],
+    variables: &[],
     fail_mode: "open",
     ask_note: "no: it is not enforced",
     basis: "cursor.com/docs/hooks, in excerpts and as others quote it; never run",

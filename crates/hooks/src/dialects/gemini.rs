@@ -72,6 +72,11 @@ pub(crate) static SPEC: Spec = Spec {
             off: false,
         },
     ],
+    variables: &[
+        "GEMINI_CLI_TRUST_WORKSPACE",
+        "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+        "GEMINI_RESTRICTED_MODE",
+    ],
     fail_mode: "open",
     ask_note: "no: it hangs when headless",
     basis: "0.72.0, observed against a scripted model",

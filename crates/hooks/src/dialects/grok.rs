@@ -8,7 +8,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::text_of;
 use crate::tool::ToolKind::*;
-use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
+use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
     id: "grok",
@@ -71,12 +71,17 @@ pub(crate) static SPEC: Spec = Spec {
         (Root::Repo, ".cursor/hooks.json"),
         (Root::Plugin, "hooks/hooks.json"),
     ],
-    switches: &[],
+    switches: &[managed_only("requirements.toml"), managed_only("managed_config.toml")],
+    variables: &["GROK_FOLDER_TRUST", "GROK_CLAUDE_HOOKS_ENABLED", "GROK_CURSOR_HOOKS_ENABLED"],
     fail_mode: "open",
     ask_note: "yes; deny under `bypassPermissions` and on builds up to 1.0.5",
     basis: "the user guide; 1.0.41 and 1.0.5, observed against a scripted model",
     recorded: "2026-12-25",
 };
+
+const fn managed_only(file: &'static str) -> Switch {
+    Switch { file: (Root::Cli, file), key: "allow_managed_hooks_only", off: true }
+}
 
 /// A command carries its exit code. Any other tool names its outcome in a key, as `FileContent`
 /// or `FileNotFound`.

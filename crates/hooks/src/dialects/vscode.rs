@@ -71,6 +71,7 @@ pub(crate) static SPEC: Spec = Spec {
         key: "chat.useHooks",
         off: false,
     }],
+    variables: &[],
     fail_mode: "open",
     ask_note: "yes",
     basis: "the page on agent hooks for 1.109, and the tool names in its source; never run",

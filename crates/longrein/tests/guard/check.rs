@@ -56,3 +56,9 @@ fn the_matrix_has_a_row_for_every_provider() {
         ["grok", "claude-code", "codex", "copilot", "gemini", "cursor", "vscode", "warp"]
     );
 }
+
+#[test]
+fn an_unquoted_command_is_refused_rather_than_judged_by_its_first_word() {
+    let refused = Home::new().run("check git push -f", "");
+    assert!(refused.code == 2 && refused.err.contains("quote the command"), "{}", refused.err);
+}

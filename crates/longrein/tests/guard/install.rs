@@ -192,3 +192,14 @@ fn the_plugin_is_enabled_under_the_name_that_a_fake_grok_reports() {
     assert_eq!(home.read("repo/calls"), calls);
     assert!(!home.root.join(".local").exists());
 }
+
+#[test]
+fn what_cannot_be_rehearsed_is_not_verified() {
+    for provider in ["cursor", "vscode"] {
+        let home = Home::new();
+        home.apply("install", provider, "user");
+        let refused = home.run(&format!("hooks verify --json --provider {provider}"), "");
+        assert!(refused.code == 2 && refused.err.contains("cannot be verified"), "{}", refused.err);
+        assert_eq!(refused.json()["verified"], false);
+    }
+}

@@ -15,7 +15,11 @@ use crate::site::{self, Place, Site};
 
 /// Each CLI's folder, the variable that moves it, and its files that can hold or disable hooks.
 const CLIS: [(&str, &str, &str); 11] = [
-    (".grok", "GROK_HOME", "config.toml disabled-hooks trusted_folders.toml"),
+    (
+        ".grok",
+        "GROK_HOME",
+        "config.toml managed_config.toml requirements.toml disabled-hooks trusted_folders.toml",
+    ),
     (".claude", "CLAUDE_CONFIG_DIR", "settings.json settings.local.json"),
     (".codex", "CODEX_HOME", "hooks.json config.toml"),
     (".copilot", "COPILOT_HOME", "settings.json config.json"),
@@ -32,7 +36,8 @@ const WITH_HOOK_FOLDER: &str = ".grok .copilot .github";
 
 /// Settings that turn hooks off, once letter case, quotes and spaces are gone and `=` is `:`.
 const OFF: &str = "disableallhooks:true allowmanagedhooksonly:true allow_managed_hooks_only:true \
-    hooks:false hooks.enabled:false hooksconfig.enabled:false enablehooks:false claude_code_simple:1";
+    hooks:false hooks.enabled:false hooksconfig.enabled:false enablehooks:false claude_code_simple:1 \
+    claude_code_safe_mode:1";
 
 enum Kind {
     /// Named after the guard, or nothing but a list of disabled hooks.

@@ -15,6 +15,8 @@ pub(crate) struct Check {
     /// The command, quoted as one argument, or `-` to read it from standard input. It is never run
     #[arg(required_unless_present = "examples")]
     command: Option<String>,
+    #[arg(hide = true, trailing_var_arg = true)]
+    unquoted: Vec<String>,
     /// Try the examples of the rules in longrein.toml instead
     #[arg(long, conflicts_with = "command")]
     examples: bool,
@@ -25,6 +27,10 @@ pub(crate) struct Check {
 
 impl Check {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        anyhow::ensure!(
+            self.unquoted.is_empty(),
+            "quote the command as one argument, as in `longrein check 'git push --force'`"
+        );
         let site = Site::from_env(Path::new("."))?;
         let passed = match self.command.as_deref() {
             Some("-") => self.command(&site, &std::io::read_to_string(std::io::stdin())?)?,
