@@ -96,6 +96,8 @@ impl Guard {
         let needs = vec![
             Mount::new(program, Access::ReadOnly),
             Mount::new(config, Access::ReadOnly),
+            // The rules that remembered claims carry.
+            Mount::new(dispatcher.places.state().join("memory/rules.json"), Access::ReadOnly),
             Mount::new(&folder, Access::Writable),
         ];
         Ok(Some(Self { command, needs, folder, running: BTreeMap::new(), ended: Vec::new() }))
