@@ -131,4 +131,55 @@ impl Problem {
         };
         Self::new(reason, detail)
     }
+
+    /// For a rate limit, takes the wait from the detail, where it follows one of these lowercase
+    /// `phrases`.
+    pub fn with_wait_after(mut self, phrases: &[&str]) -> Self {
+        if self.reason == Reason::RateLimited {
+            let detail = self.detail.to_lowercase();
+            let stated = phrases.iter().find_map(|phrase| seconds(detail.split_once(phrase)?.1));
+            self.retry_after_seconds = stated.or(self.retry_after_seconds);
+        }
+        self
+    }
+}
+
+/// Reads the wait at the start of a text such as `1.5s. Visit…` or `2h3m4s` or `2 days 3 hours.`
+fn seconds(text: &str) -> Option<u64> {
+    let (mut rest, mut total) = (text, None);
+    loop {
+        let unit = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let Ok(number) = rest[..rest.len() - unit.len()].parse::<f64>() else { break };
+        let unit = unit.trim_start();
+        let scale = match unit.as_bytes() {
+            [b'm', b's', ..] => 0.001,
+            [b's', ..] => 1.0,
+            [b'm', ..] => 60.0,
+            [b'h', ..] => 3600.0,
+            [b'd', ..] => 86400.0,
+            _ => break,
+        };
+        *total.get_or_insert(0.0) += number * scale;
+        rest = unit.trim_start_matches(char::is_alphabetic).trim_start();
+    }
+    total.map(|total: f64| total.ceil() as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stated_wait_is_read_in_whole_seconds() {
+        for (detail, wait) in [
+            ("Try again in 1.5s. Visit", Some(2)),
+            ("try again in 20ms", Some(1)),
+            ("try again in 2h3m4s.", Some(7384)),
+            ("try again in 2 days 3 hours.", Some(183_600)),
+            ("try again in a while", None),
+        ] {
+            let problem = Problem::of_http_status(429, detail).with_wait_after(&["again in "]);
+            assert_eq!(problem.retry_after_seconds, wait, "{detail}");
+        }
+    }
 }
