@@ -86,6 +86,8 @@ impl Launch {
         let mut launch = Self { argv: Vec::new(), view };
         if let Some(view) = &mut launch.view {
             plan.restrictions.iter().try_for_each(|mount| view.restrict(mount))?;
+            // A plan that makes `/` read-only relies on its mounts as the external sandbox does.
+            let confined = confined || !view.is_writable("/".as_ref());
             launch.argv = bubblewrap(&find_bubblewrap(env)?, view, &plan.cwd, confined);
         }
         launch.argv.push(plan.program.clone().into());

@@ -173,6 +173,10 @@ impl View {
                         *layer = Layer::ReadOnly;
                     }
                 }
+                if self.layers.get(&real) == Some(&Layer::Machine) {
+                    // A read-only mount forbids devices, `/dev/null` among them.
+                    self.layers.insert("/dev".into(), Layer::Devices);
+                }
                 self.freeze(&real);
             }
             (None, _, Ok(real)) => self.hide(&real),

@@ -214,3 +214,15 @@ fn a_command_line_creates_nothing_and_refuses_bad_paths() {
     site.workspace = site.home.clone();
     assert!(refusal(&site).unwrap().detail.contains("is the home folder"));
 }
+
+#[tokio::test]
+async fn a_plan_can_make_the_machine_read_only() {
+    let mut site = Site::new();
+    site.options.already_isolated = true;
+    let project = site.home.join("project");
+    let adjust = |plan: &mut LaunchPlan| {
+        plan.restrictions =
+            vec![Mount::new("/", Access::ReadOnly), Mount::new(&project, Access::Writable)];
+    };
+    site.check_with(adjust, &["touch new", "echo >/dev/null", "ls ~"], &["touch ~/new"]).await;
+}
