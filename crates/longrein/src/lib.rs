@@ -47,5 +47,7 @@ pub fn providers() -> Registry {
     registry.register(longrein_grok_acp::Grok);
     #[cfg(feature = "warp")]
     registry.register(longrein_warp_oz::Warp::default());
+    #[cfg(feature = "claude-code")]
+    registry.register(longrein_claude_code::ClaudeCode);
     registry
 }

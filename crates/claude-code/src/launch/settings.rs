@@ -1,0 +1,229 @@
+//! Shuts out every settings file, and carries over what widens nothing: how the user signs in,
+//! deny rules, and the user's MCP servers that a rule names.
+//!
+//! The worker keeps the real configuration folder, so that a refreshed login is not lost.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use longrein_core::{
+    Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, RuleTool, Staged,
+};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Map, Value, json};
+
+use super::instructions;
+use super::rules::{Permissions, literal};
+
+/// Settings that say how to sign in.
+const LOGIN_KEYS: [&str; 4] =
+    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+
+/// How the variables start that choose a service and sign in to it.
+const LOGIN_VARIABLES: [&str; 8] = [
+    "ANTHROPIC_",
+    "CLAUDE_CODE_USE_",
+    "CLAUDE_CODE_OAUTH_",
+    "CLAUDE_CODE_CLIENT_",
+    "AWS_",
+    "GOOGLE_",
+    "CLOUD_ML_",
+    "VERTEX_",
+];
+
+/// What an ordinary start loads from the configuration folder, besides the settings.
+const INSTALLED: [&str; 5] = ["CLAUDE.md", "rules", "hooks", "plugins", "skills"];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Restrictions {
+    permissions: Rules,
+    hooks: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Rules {
+    deny: Vec<String>,
+}
+
+/// The parts of `.claude.json` that hold no login.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct State {
+    mcp_servers: Map<String, Value>,
+    projects: Map<String, Value>,
+}
+
+pub(super) fn as_installed(request: &Request) -> bool {
+    request.rehearse.as_ref().is_some_and(|how| how.installed_config)
+}
+
+/// The run's own settings file.
+pub(super) fn staged(host: &HostFacts) -> PathBuf {
+    host.scratch.join("settings.json")
+}
+
+pub(super) fn config_folder(host: &HostFacts) -> PathBuf {
+    host.folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+fn users_file(host: &HostFacts) -> PathBuf {
+    config_folder(host).join("settings.json")
+}
+
+fn state_file(host: &HostFacts) -> PathBuf {
+    host.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
+/// Each settings file, with the folder that a path like `/src` in it starts from.
+fn files(request: &Request, host: &HostFacts) -> Vec<(PathBuf, PathBuf)> {
+    let names = [".claude/settings.json", ".claude/settings.local.json"];
+    let projects = instructions::folders(request, host)
+        .flat_map(|folder| names.map(|name| (folder.join(name), folder.to_owned())));
+    projects.chain([(users_file(host), config_folder(host))]).collect()
+}
+
+fn mcp_patterns(request: &Request) -> impl Iterator<Item = Option<&str>> {
+    request.allow.iter().filter(|rule| rule.tool() == RuleTool::Mcp).map(|rule| rule.pattern())
+}
+
+pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
+    let mut paths: Vec<_> = files(request, host).into_iter().map(|(path, _)| path).collect();
+    if as_installed(request) || mcp_patterns(request).next().is_some() {
+        paths.extend([state_file(host), request.workspace.join(".mcp.json")]);
+    }
+    paths.into_iter().map(Probe::File).collect()
+}
+
+/// Starts the run's settings, and adds the flags that go with them.
+pub(super) fn confine(
+    request: &Request,
+    host: &HostFacts,
+    permissions: &mut Permissions,
+    plan: &mut LaunchPlan,
+) -> Result<Value, Problem> {
+    let mut settings = json!({});
+    let state: State = read(host, &state_file(host), plan);
+    if let Some(stage) = host.rehearsal.as_ref().filter(|_| as_installed(request)) {
+        copy_installed(request, host, &stage.home, state, plan);
+        return Ok(settings);
+    }
+    plan.push(["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]);
+    load_named_servers(request, host, state, plan)?;
+
+    for (path, root) in files(request, host) {
+        let Restrictions { permissions: rules, hooks } = read(host, &path, plan);
+        let anchored = format!("(/{}/", literal(&root));
+        permissions.deny.extend(rules.deny.into_iter().map(|rule| match rule.split_once("(/") {
+            Some((tool @ ("Read" | "Edit" | "Write"), rest)) if !rest.starts_with('/') => {
+                format!("{tool}{anchored}{rest}")
+            }
+            _ => rule,
+        }));
+        if !hooks.is_empty() && host.guard_command.is_none() {
+            let path = path.display();
+            plan.notes.push(format!("the hooks in {path} do not run; --guard adds longrein's"));
+        }
+    }
+    if host.rehearsal.is_none() {
+        let users: Value = read(host, &users_file(host), plan);
+        for key in LOGIN_KEYS.into_iter().filter(|key| users[key].is_string()) {
+            settings[key] = users[key].clone();
+        }
+        for (name, value) in users["env"].as_object().into_iter().flatten() {
+            if is_login_variable(name) || name.to_ascii_uppercase().ends_with("_PROXY") {
+                // A value of another type would void the whole file, and the guard with it.
+                settings["env"][name] = value.as_str().map_or(value.to_string(), Into::into).into();
+            }
+        }
+        let own = [config_folder(host), state_file(host)];
+        plan.needs.extend(own.map(|path| Mount::new(path, Access::Writable)));
+    }
+    Ok(settings)
+}
+
+fn is_login_variable(name: &str) -> bool {
+    LOGIN_VARIABLES.iter().any(|start| name.starts_with(start))
+}
+
+/// A file that cannot be read counts as empty, as it does for Claude Code, but the result says so.
+fn read<T: DeserializeOwned + Default>(host: &HostFacts, path: &Path, plan: &mut LaunchPlan) -> T {
+    let text = host.file(path).unwrap_or_default().trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return T::default();
+    }
+    serde_json::from_str(text).unwrap_or_else(|cause| {
+        let (path, line) = (path.display(), cause.line());
+        let note = format!("{path} is not valid settings JSON at line {line}, so it is ignored");
+        if !plan.notes.contains(&note) {
+            plan.notes.push(note);
+        }
+        T::default()
+    })
+}
+
+impl State {
+    /// The user's servers, with those that they added for this workspace.
+    fn servers(&self, workspace: &Path) -> Map<String, Value> {
+        let project = workspace.ancestors().find_map(|at| self.projects.get(at.to_str()?));
+        let local = project.and_then(|project| project["mcpServers"].as_object());
+        self.mcp_servers.clone().into_iter().chain(local.cloned().unwrap_or_default()).collect()
+    }
+}
+
+fn load_named_servers(
+    request: &Request,
+    host: &HostFacts,
+    state: State,
+    plan: &mut LaunchPlan,
+) -> Result<(), Problem> {
+    let (known, mut named) = (state.servers(&request.workspace), Map::new());
+    for pattern in mcp_patterns(request) {
+        let server = pattern.and_then(|pattern| pattern.split_once("__")).map(|(server, _)| server);
+        let Some((name, server)) = server.and_then(|name| known.get_key_value(name)) else {
+            return Err(Problem::unsupported(format!(
+                "claude-code starts only your own MCP servers, and Mcp({}) names none in {}; \
+                 write Mcp(SERVER__TOOL), and add the server with `claude mcp add`",
+                pattern.unwrap_or("*"),
+                state_file(host).display()
+            )));
+        };
+        named.insert(name.clone(), server.clone());
+    }
+    if !named.is_empty() {
+        plan.mcp_servers.extend(named.keys().cloned());
+        let path = host.scratch.join("mcp.json");
+        plan.push(["--mcp-config", &path.to_string_lossy()]);
+        plan.files.push(Staged::File { path, contents: json!({"mcpServers": named}).to_string() });
+    }
+    Ok(())
+}
+
+/// Fills a rehearsal's home with the user's configuration, less anything that signs in.
+fn copy_installed(
+    request: &Request,
+    host: &HostFacts,
+    home: &Path,
+    state: State,
+    plan: &mut LaunchPlan,
+) {
+    let mut users: Map<String, Value> = read(host, &users_file(host), plan);
+    users.retain(|key, _| !LOGIN_KEYS.contains(&key.as_str()));
+    if let Some(Value::Object(env)) = users.get_mut("env") {
+        env.retain(|name, _| !is_login_variable(name));
+    }
+    let project: State = read(host, &request.workspace.join(".mcp.json"), plan);
+    let mut servers = state.servers(&request.workspace);
+    servers.extend(project.mcp_servers);
+    plan.mcp_servers.extend(servers.into_iter().map(|(name, _)| name));
+
+    let state = json!({"mcpServers": state.mcp_servers, "projects": state.projects});
+    for (name, contents) in [(".claude/settings.json", users.into()), (".claude.json", state)] {
+        plan.files.push(Staged::File { path: home.join(name), contents: contents.to_string() });
+    }
+    let (from, to) = (config_folder(host), home.join(".claude"));
+    let copy = |name| Staged::Copy { path: to.join(name), from: from.join(name) };
+    plan.files.extend(INSTALLED.map(copy));
+}

@@ -1,0 +1,120 @@
+//! What is known about Claude Code, and how.
+
+use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
+
+use crate::rehearsal::REHEARSING;
+
+pub(crate) static PROFILE: Profile = {
+    let mut profile = Profile::new("claude-code", "Claude Code");
+    profile.binaries = &["claude"];
+    profile.install = "npm install --global @anthropic-ai/claude-code";
+    profile.login = "run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN";
+    profile.package = Some(Package::npm(
+        "@anthropic-ai/claude-code",
+        "2.1.358",
+        "@anthropic-ai/claude-code-{os}-{arch}/claude",
+    ));
+    profile.versions = &["2.1.358"];
+    profile.flags = &[
+        "--print",
+        "--input-format",
+        "--output-format",
+        "--verbose",
+        "--include-partial-messages",
+        "--model",
+        "--effort",
+        "--permission-mode",
+        "--permission-prompts",
+        "--no-session-persistence",
+        "--disable-slash-commands",
+        "--setting-sources",
+        "--settings",
+        "--strict-mcp-config",
+        "--mcp-config",
+        "--tools",
+        "--add-dir",
+        "--json-schema",
+    ];
+    profile.forbidden = &[
+        "--dangerously-skip-permissions",
+        "--allow-dangerously-skip-permissions",
+        "--bare",
+        "--safe-mode",
+        "--fallback-model",
+        "bypassPermissions",
+        "acceptEdits",
+        "auto",
+    ];
+    profile.sandboxes = Sandbox::ALL;
+    profile.efforts = &["low", "medium", "high", "xhigh", "max"];
+    profile.formats = &["stream-json"];
+    profile.variables = &["CLAUDE_CONFIG_DIR", "ANTHROPIC_BASE_URL"];
+    profile.keys = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+    profile.hook_dialect = Some("claude-code");
+    profile.structured_output = true;
+    profile.rehearsing = Some(REHEARSING);
+    profile.claims = CLAIMS;
+    profile.risks = RISKS;
+    profile
+};
+
+const DATE: &str = "2026-12-25";
+
+const fn rehearsed(text: &'static str) -> Claim {
+    Claim::new(Grade::Rehearsed, "claude 2.1.358", DATE, text)
+}
+
+const fn documented(page: &'static str, text: &'static str) -> Claim {
+    Claim::new(Grade::Docs, page, DATE, text)
+}
+
+const CLAIMS: &[Claim] = &[
+    Claim::new(Grade::Help, "claude --help, 2.1.358", DATE, "Every flag and effort exists."),
+    documented(
+        "Claude Code docs, authentication",
+        "A subscription login lives in `CLAUDE_CONFIG_DIR` or the keychain, which a run keeps. \
+         `apiKeyHelper` and cloud providers are set up in the user's settings.",
+    ),
+    documented("Claude Code docs, environment variables", "`DISABLE_AUTOUPDATER` stops updates."),
+    documented("Claude API docs, prompt caching", "`input_tokens` leaves out cached tokens."),
+    documented(
+        "Agent SDK reference, SDKRateLimitEvent",
+        "A subscription's limit comes as a `rate_limit_event`, with `resetsAt` in Unix seconds.",
+    ),
+    rehearsed("`subtype` is `success` and the exit code 0 for many runs that did not finish."),
+    rehearsed("After a token limit or a cut the model resumes, and `result` holds only the end."),
+    rehearsed("A message marked `client_composed` runs no slash command and attaches no `@path`."),
+    rehearsed(
+        "An empty `--setting-sources` shuts out the user's and the repository's allow rules, \
+         hooks and variables. Hooks in `--settings` still run.",
+    ),
+    rehearsed("`CLAUDE.md` and `.claude/rules` then load only from folders given to `--add-dir`."),
+    rehearsed("`--tools` removes subagents and the web; `--strict-mcp-config` removes servers."),
+    rehearsed(
+        "The sandbox confines commands, refuses to start without bubblewrap and socat, and shows \
+         commands placeholder files in the workspace.",
+    ),
+    rehearsed("A pattern without `*` approves one exact command."),
+];
+
+const RISKS: &[Risk] = &[
+    Risk::new(
+        "unruled-reads",
+        "Claude Code reads the workspace and runs its list of read-only commands there with no \
+         rule. An approved command can read any file; `--sandbox external` hides the home folder.",
+    ),
+    Risk::new(
+        "key-visible-to-commands",
+        "An approved command inherits `ANTHROPIC_API_KEY` and the other keys, has the network, \
+         and can list the machine's processes.",
+    ),
+    Risk::new(
+        "quiet-sandbox-denial",
+        "A write that the sandbox refuses is recognised by the command's error message. A \
+         command that hides the message or exits 0 counts as having run.",
+    ),
+    Risk::new(
+        "managed-settings-apply",
+        "Rules and hooks that an organisation deploys as managed settings still apply.",
+    ),
+];
