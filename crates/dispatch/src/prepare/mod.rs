@@ -160,6 +160,15 @@ impl Dispatcher {
         env.extend(plan.env.iter().map(|(name, value)| (name.into(), value.into())));
         plan.needs.extend(guard.iter().flat_map(|guard| guard.needs.clone()));
 
+        // Only what exists can be mounted.
+        let mut mounts = plan.needs.iter().chain(&plan.restrictions);
+        if purpose != Purpose::Preview && mounts.any(|mount| mount.path == host.cache) {
+            std::fs::create_dir_all(&host.cache).map_err(|cause| {
+                let detail = format!("cannot create {}: {cause}", host.cache.display());
+                Problem::new(longrein_core::Reason::StagingFailed, detail)
+            })?;
+        }
+
         let enclosure =
             match request.sandbox == Sandbox::External && !request.external.already_isolated {
                 true => {
