@@ -49,5 +49,7 @@ pub fn providers() -> Registry {
     registry.register(longrein_warp_oz::Warp::default());
     #[cfg(feature = "claude-code")]
     registry.register(longrein_claude_code::ClaudeCode);
+    #[cfg(feature = "copilot")]
+    registry.register(longrein_copilot::Copilot);
     registry
 }

@@ -65,7 +65,10 @@ fn spell(rule: &Rule, request: &Request, host: &HostFacts) -> Result<String, Pro
                 Some(path) => format!("/{}", path.display()),
                 None => {
                     let path = resolve(glob, request, host);
-                    format!("./{}", path.strip_prefix(&request.workspace).unwrap_or(&path).display())
+                    format!(
+                        "./{}",
+                        path.strip_prefix(&request.workspace).unwrap_or(&path).display()
+                    )
                 }
             };
             format!("{tool:?}({})", escaped(&glob))

@@ -64,7 +64,9 @@ impl Tokens {
 impl Ending {
     pub(super) fn usage(&self) -> Usage {
         let mut usage = Usage::default();
-        for tokens in self.by_model.values().chain(self.usage.iter().filter(|_| self.by_model.is_empty())) {
+        for tokens in
+            self.by_model.values().chain(self.usage.iter().filter(|_| self.by_model.is_empty()))
+        {
             usage += tokens.usage();
         }
         usage.cost_usd = self.total_cost_usd;
@@ -76,7 +78,8 @@ impl Ending {
         let said = self.result.clone().unwrap_or_else(|| self.errors.join("; "));
         let (stop, terminal) = (self.stop_reason.as_deref(), self.terminal_reason.as_deref());
         let how = terminal.filter(|how| *how != "completed").unwrap_or(&self.subtype);
-        let ended = |reason| Problem::new(reason, format!("Claude Code ended with `{how}`. {said}"));
+        let ended =
+            |reason| Problem::new(reason, format!("Claude Code ended with `{how}`. {said}"));
         let structured = self.structured_output.is_some();
         Some(match how {
             _ if said.starts_with("Sandbox required") && self.is_error => Problem::new(

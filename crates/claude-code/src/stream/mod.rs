@@ -144,7 +144,8 @@ impl Stream {
         let mut problem = api_error(kind, turn.api_error_status, stop, &text);
         let now = turn.timestamp.and_then(|time| humantime::parse_rfc3339(time).ok());
         let now = now.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        if let (Reason::RateLimited, Some(then), Some(now)) = (problem.reason, self.resets_at, now) {
+        if let (Reason::RateLimited, Some(then), Some(now)) = (problem.reason, self.resets_at, now)
+        {
             problem.retry_after_seconds = then.checked_sub(now.as_secs());
         }
         Some(problem)
@@ -159,6 +160,10 @@ impl Stream {
                 if block.is_error == Some(true) {
                     let mut decisions = turn.tool_result_meta.iter();
                     let decision = decisions.find(|at| at.id.as_ref() == Some(&call.id));
+                    let kind = decision.and_then(|at| at.non_execution_kind.as_deref());
+                    if kind == Some("user-rejected") {
+                        events.push(fault(Reason::Cancelled, "Claude Code was interrupted"));
+                    }
                     outcome = tools::outcome(&call, &block.output(), decision, &self.terms);
                 }
                 self.any_denied |=
@@ -172,7 +177,8 @@ impl Stream {
     fn prompt(&mut self, turn: &Turn, text: &str, events: &mut Vec<Event>) {
         let begun = !self.text.is_empty() || self.resumed;
         if turn.refusal_retry {
-            let detail = "a safety filter stopped a response, and the model was told to leave it out";
+            let detail =
+                "a safety filter stopped a response, and the model was told to leave it out";
             events.push(fault(Reason::ModelRefused, detail));
         } else if turn.synthetic && text.contains("Resume directly") {
             self.resuming = begun;

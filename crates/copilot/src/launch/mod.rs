@@ -1,0 +1,45 @@
+//! From a request to Copilot's command line.
+
+mod home;
+mod rules;
+mod sandbox;
+
+use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request};
+
+pub(crate) use self::rules::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS};
+use crate::profile::PROFILE;
+use crate::rehearsal;
+
+pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
+    let mut probes = home::probes(host);
+    probes.extend(sandbox::probes(request, host));
+    probes
+}
+
+pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
+    let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
+    plan.stdin = Some(request.brief.to_string());
+    plan.push(["--model", request.model.as_str()]);
+    if let Some(effort) = &request.effort {
+        plan.push(["--reasoning-effort", effort]);
+    }
+    plan.push(["--output-format", "json", "--no-ask-user", "--no-auto-update"]);
+    plan.push(["--no-remote-export", "--disable-builtin-mcps"]);
+    let for_commands = |key: &str| request.env.iter().any(|name| name.as_str() == key);
+    let own_keys: Vec<_> = PROFILE.keys.iter().copied().filter(|key| !for_commands(key)).collect();
+    if !own_keys.is_empty() {
+        plan.push([format!("--secret-env-vars={}", own_keys.join(","))]);
+    }
+    // Copilot is silent while it waits for a background command. Giving up before the silence
+    // counts as a stall lets it say so.
+    let stall = PROFILE.deadlines.with(&request.limits).stall.as_secs();
+    plan.set("COPILOT_TASK_WAIT_TIMEOUT_SECONDS", stall.saturating_sub(20).max(1));
+
+    home::stage(request, host, &mut plan)?;
+    rules::translate(request, host, &mut plan)?;
+    sandbox::confine(request, host, &mut plan);
+    if let Some(stage) = &host.rehearsal {
+        rehearsal::point_at(&stage.url, &mut plan);
+    }
+    Ok(plan)
+}

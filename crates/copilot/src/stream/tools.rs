@@ -1,0 +1,84 @@
+//! Tool calls, and what would let an unapproved one through.
+
+use std::path::Path;
+
+use longrein_core::{Terms, ToolCall, ToolKind, ToolOutcome};
+use serde::Deserialize;
+
+use super::line::{ToolEnd, ToolStart};
+use crate::launch::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS};
+
+#[derive(Default, Deserialize)]
+struct Arguments {
+    command: Option<String>,
+    path: Option<String>,
+    pattern: Option<String>,
+}
+
+pub(super) fn call(start: ToolStart) -> ToolCall {
+    let arguments = start.arguments.and_then(|json| serde_json::from_str(json.get()).ok());
+    let Arguments { command, path, pattern } = arguments.unwrap_or_default();
+    let name = start.tool_name.as_str();
+    let (kind, subject) = match start.mcp_server_name.zip(start.mcp_tool_name) {
+        Some((server, tool)) => (ToolKind::Mcp, Some(format!("{server}__{tool}"))),
+        None if SHELL_TOOLS.contains(&name) => (ToolKind::Shell, command),
+        None if READ_TOOLS.contains(&name) => (ToolKind::Read, path.or(pattern)),
+        None if EDIT_TOOLS.contains(&name) => (ToolKind::Edit, path),
+        None => (ToolKind::Other, None),
+    };
+    ToolCall::new(start.tool_call_id, name, kind, subject.unwrap_or_default())
+}
+
+/// Whether a launch under `terms` can offer this tool.
+pub(super) fn is_planned(call: &ToolCall, terms: &Terms) -> bool {
+    call.kind != ToolKind::Other && (call.kind != ToolKind::Edit || terms.writes)
+}
+
+pub(super) fn outcome(call: &ToolCall, end: ToolEnd, terms: &Terms) -> ToolOutcome {
+    let (output, detail) = (end.result.content, end.error.message);
+    let not_offered = detail == format!("Tool '{}' does not exist.", call.name)
+        && (call.name == "bash" || (call.kind == ToolKind::Edit && !terms.writes));
+    match end.shell_execution.and_then(|execution| execution.exit_code) {
+        // The command never ran, as when Copilot's own sandbox cannot start.
+        Some(1..) if output.starts_with("<error: ") => ToolOutcome::Failed { detail: output },
+        Some(code) if end.success => ToolOutcome::of_command(code, &output),
+        _ if end.success => ToolOutcome::Done,
+        _ if not_offered || detail.contains("no interactive user response") => {
+            unapproved(call, terms)
+        }
+        _ if end.error.kind == "denied" || detail.contains("Read-only file system") => {
+            ToolOutcome::Denied { detail }
+        }
+        _ => ToolOutcome::Failed { detail },
+    }
+}
+
+/// Says what would help where the rule that the verdict suggests would not.
+fn unapproved(call: &ToolCall, terms: &Terms) -> ToolOutcome {
+    let subject = &call.subject;
+    let leaves = |word: &str| {
+        let word = word.trim_start_matches(['"', '\'', '<', '>']);
+        word.starts_with(['/', '~']) || Path::new(word).starts_with("..")
+    };
+    let lacks_arguments = |part: &str| part.split_whitespace().count() == 1;
+    let detail = match call.kind {
+        ToolKind::Edit if terms.writes => format!("{subject} is outside the workspace"),
+        ToolKind::Read => {
+            let folder = Path::new(subject).parent().filter(|at| at.parent().is_some());
+            let rule = folder.map_or("Read".into(), |at| format!("Read({}/**)", at.display()));
+            let rule = rule.replace('\'', r"'\''");
+            format!("no rule approves reading {subject}; pass --allow '{rule}'")
+        }
+        ToolKind::Shell if subject.split_whitespace().any(leaves) => format!(
+            "no rule approves `{subject}`, or the paths in it; pass --allow 'Bash' --allow 'Read'"
+        ),
+        // The usual suggestion for a command with no arguments is exact, which Copilot lacks.
+        ToolKind::Shell if subject.split(['&', '|', ';']).any(lacks_arguments) => {
+            let plain = subject.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
+            let rule = if plain { format!("Bash({subject} *)") } else { "Bash".into() };
+            format!("no rule approves `{subject}`; pass --allow '{rule}'")
+        }
+        _ => return ToolOutcome::Unapproved,
+    };
+    ToolOutcome::Denied { detail }
+}
