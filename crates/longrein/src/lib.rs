@@ -51,5 +51,7 @@ pub fn providers() -> Registry {
     registry.register(longrein_claude_code::ClaudeCode);
     #[cfg(feature = "copilot")]
     registry.register(longrein_copilot::Copilot);
+    #[cfg(feature = "codex")]
+    registry.register(longrein_codex::Codex);
     registry
 }

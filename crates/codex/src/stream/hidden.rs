@@ -1,0 +1,116 @@
+//! Tool calls that ended badly and that standard output does not mention.
+
+use longrein_core::{Event, Reason, ToolCall, ToolKind, ToolOutcome};
+
+use super::fault;
+
+const REJECTION: &str = "ERROR codex_core::tools::router: error=";
+
+/// How `rules.awk` starts its reason, which ends with the command or MCP tool as a JSON string.
+const UNAPPROVED: &str = "PreToolUse hook: longrein: no rule approves ";
+
+/// Signs that something stopped a call, as against its having gone wrong.
+const DENIALS: [&str; 6] = [
+    "PreToolUse hook",
+    "patch rejected",
+    "approval policy",
+    "rejected by",
+    "disabled by config",
+    "Read-only file system",
+];
+
+const MAX_REMEMBERED: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Hidden {
+    calls: u64,
+    /// The start of each failure's text. Up to four sources tell of the same one.
+    reported: Vec<String>,
+}
+
+impl Hidden {
+    pub(super) fn any(&self) -> bool {
+        self.calls > 0
+    }
+
+    /// Reads a line of standard error.
+    pub(super) fn log_line(&mut self, line: &str, events: &mut Vec<Event>) {
+        let Some((_, error)) = line.split_once(REJECTION) else { return };
+        self.note(error);
+        let unapproved = error.split_once(UNAPPROVED).and_then(|(_, rest)| {
+            serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok()
+        });
+        match unapproved {
+            Some(command) => self.announce(Some(&command), ToolOutcome::Unapproved, events),
+            None => self.announce(None, outcome_of(error), events),
+        }
+    }
+
+    /// Reports a call that the session file shows to have been rejected, unless it is known.
+    pub(super) fn rejected(&mut self, error: &str, events: &mut Vec<Event>) {
+        if self.note(error) {
+            self.announce(None, outcome_of(error), events);
+        }
+    }
+
+    /// Reports a command that only a witness shows, if it was denied and that is not known.
+    pub(super) fn ran(&mut self, command: &str, code: i64, output: &str, events: &mut Vec<Event>) {
+        let outcome = self.weigh_command(code, output, events);
+        if self.remember(&outcome) {
+            self.announce(Some(command), outcome, events);
+        }
+    }
+
+    /// The outcome of a command. A sandbox that cannot start looks like a command that failed.
+    pub(super) fn weigh_command(
+        &self,
+        code: i64,
+        output: &str,
+        events: &mut Vec<Event>,
+    ) -> ToolOutcome {
+        if code != 0 && output.starts_with("bwrap: ") {
+            let detail = format!("Codex's sandbox did not start: {}", output.trim());
+            events.push(fault(Reason::SandboxUnavailable, &detail));
+        }
+        ToolOutcome::of_command(code, output)
+    }
+
+    /// Whether `outcome` is a denial that was not known.
+    pub(super) fn remember(&mut self, outcome: &ToolOutcome) -> bool {
+        matches!(outcome, ToolOutcome::Denied { detail } if self.note(detail))
+    }
+
+    fn note(&mut self, text: &str) -> bool {
+        let line = text.lines().next().unwrap_or_default().trim();
+        let start = &line[..line.floor_char_boundary(300)];
+        let is_new = !self.reported.iter().any(|known| known == start);
+        if is_new && self.reported.len() < MAX_REMEMBERED {
+            self.reported.push(start.into());
+        }
+        is_new
+    }
+
+    fn announce(&mut self, command: Option<&str>, outcome: ToolOutcome, events: &mut Vec<Event>) {
+        self.calls += 1;
+        let id = format!("hidden_{}", self.calls);
+        let call = match command {
+            Some(command) => match command.strip_prefix("mcp__") {
+                Some(tool) => ToolCall::new(&id, tool, ToolKind::Mcp, tool),
+                None => ToolCall::new(&id, "exec_command", ToolKind::Shell, command),
+            },
+            None => ToolCall::new(&id, "a tool", ToolKind::Other, ""),
+        };
+        events.extend([Event::ToolStarted(call), Event::ToolFinished { id, outcome }]);
+    }
+}
+
+fn outcome_of(error: &str) -> ToolOutcome {
+    let detail = error.to_owned();
+    if error.contains("blocked by read-only sandbox") {
+        ToolOutcome::Denied { detail: detail + "; pass --sandbox workspace-write" }
+    } else if DENIALS.iter().any(|sign| error.contains(sign)) {
+        ToolOutcome::Denied { detail }
+    } else {
+        ToolOutcome::Failed { detail }
+    }
+}
