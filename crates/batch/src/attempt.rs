@@ -142,6 +142,9 @@ impl Shared {
             tidy(attempt).await;
         }
         let Some(launch) = record.pending.clone() else { return Ok(record) };
+        if let Some(worktree) = &launch.worktree {
+            worktree.wait_until_idle().await;
+        }
         let Context { dispatcher, providers, .. } = &self.context;
         let found = dispatcher.record(&launch.run_id).ok();
         let Some((run, provider)) =
@@ -216,9 +219,7 @@ impl Shared {
         let plain =
             format!("longrein/{}/{}", self.manifest.id, slug(self.plan.name_of(ticket.job)));
         let (mut branch, mut number) = (plain.clone(), 1);
-        while !record.attempts.is_empty()
-            && repository.tip(&branch).await.map_err(|cause| failed(&cause))?.is_some()
-        {
+        while repository.tip(&branch).await.map_err(|cause| failed(&cause))?.is_some() {
             number += 1;
             branch = format!("{plain}+{number}");
         }

@@ -1,12 +1,14 @@
 //! Bounds the disk that batches use: their state, and the worktrees that were kept.
 
 use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use longrein_dispatch::{Places, Pruned, Retention};
 
 use crate::state::{LOCK, states_folder};
-use crate::worktree::{remove_tree, worktrees_folder};
+use crate::worktree::worktrees_folder;
 
 /// Removes the state of batches past `retention`, but none that is running or lies elsewhere.
 pub fn prune_states(places: &Places, retention: &Retention) -> Pruned {
@@ -31,6 +33,24 @@ pub fn prune_worktrees(places: &Places, retention: &Retention) -> Pruned {
     })
 }
 
-fn is_held(path: &Path) -> bool {
+pub(crate) fn is_held(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| file.try_lock().is_err())
+}
+
+/// Removes a folder, if there is one, with the read-only folders that build tools leave in it.
+pub(crate) fn remove_tree(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+            let mut pending = vec![folder.to_owned()];
+            while let Some(path) = pending.pop() {
+                if path.symlink_metadata()?.is_dir() {
+                    fs::set_permissions(&path, fs::Permissions::from_mode(0o700))?;
+                    pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+                }
+            }
+            fs::remove_dir_all(folder)
+        }
+        removed => removed,
+    }
 }

@@ -154,3 +154,20 @@ fn sound_keys<T: DeserializeOwned + Default>(
         T::default()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_provider_inherits_no_model_effort_or_binary() {
+        let options = |text| toml::from_str::<Options>(text).unwrap();
+        let first =
+            options("provider = 'a'\nmodel = 'm'\neffort = 'low'\nbin = 'a'\ntimeout = '1m'");
+        assert_eq!(
+            switch_provider(options("provider = 'b'"), first.clone()),
+            options("provider = 'b'\ntimeout = '1m'")
+        );
+        assert_eq!(switch_provider(options("provider = 'a'"), first.clone()), first);
+    }
+}

@@ -1,8 +1,8 @@
 //! Turns what a worker left in a worktree into a diff and a commit.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use super::Worktree;
 use super::git::entries;
@@ -30,7 +30,7 @@ impl Worktree {
         self.git()?.bytes(&["read-tree", "--reset", &tip]).await?;
 
         // To see whether a submodule has changed, git would run in it, with its configuration.
-        let (mut paths, mut submodules) = (b".\0".to_vec(), Vec::new());
+        let (mut paths, mut submodules) = (vec![OsString::from(".")], Vec::new());
         let listed = self.git()?.bytes(&["ls-files", "-z", "--stage"]).await?;
         for link in entries(&listed).filter(|entry| entry.starts_with(b"160000 ")) {
             let name = link.splitn(2, |&byte| byte == b'\t').nth(1).unwrap_or_default();
@@ -40,12 +40,11 @@ impl Worktree {
                 if !folder.join(".git").exists() {
                     return Err(io::Error::other(format!("files are in the submodule {shown}")));
                 }
-                paths.extend([b":(exclude,literal)", name, b"\0"].concat());
+                paths.push(OsString::from_vec([b":(exclude,literal)", name].concat()));
                 submodules.push(shown);
             }
         }
-        let add = ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"];
-        self.git()?.input(paths).bytes(&add).await?;
+        self.git()?.args(["add", "--all", "--"]).args(paths).bytes(&[]).await?;
         let tree = self.git()?.text(&["write-tree"]).await?;
 
         let patch = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", base, &tree];
@@ -87,8 +86,7 @@ impl Worktree {
         }
         self.refuse_filtered(written).await?;
         let commit = self.git()?.input(message).text(&["commit-tree", "-p", tip, tree]).await?;
-        let _turn = self.repository.lock().await?;
-        self.update_branch(&[&commit, tip]).await?;
+        self.update_branch(&self.repository.lock().await?, &[&commit, tip]).await?;
         Ok(Some(commit))
     }
 

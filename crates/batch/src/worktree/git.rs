@@ -5,6 +5,7 @@
 //! folder of our own, which shares only the objects. The real one is used for references alone.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -41,7 +42,7 @@ impl Git {
         command.envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")]);
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
         // In a group of its own, Ctrl-C cannot cut a commit short.
-        command.process_group(0).kill_on_drop(true);
+        command.process_group(0).kill_on_drop(true).stdin(Stdio::null());
         Ok(Self { command, input: Vec::new(), limit: u64::MAX })
     }
 
@@ -49,6 +50,7 @@ impl Git {
     pub(super) fn inside(git_folder: &Path, settings: &[String]) -> io::Result<Self> {
         let mut git = Self::trusting(git_folder)?.env("GIT_DIR", git_folder);
         git.command.envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")]);
+        git.command.env_remove("GIT_CONFIG_COUNT").env_remove("GIT_CONFIG_PARAMETERS");
         git.command.args(settings.iter().flat_map(|setting| ["-c", setting]));
         Ok(git)
     }
@@ -68,8 +70,15 @@ impl Git {
         self
     }
 
-    pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {
+    pub(super) fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.command.stdin(Stdio::piped());
         Self { input: input.into(), ..self }
+    }
+
+    /// Hands git a locked file as its idle input. If we are killed, the lock lasts as long as git.
+    pub(super) fn holding(mut self, lock: File) -> Self {
+        self.command.stdin(lock);
+        self
     }
 
     /// Keeps only the start of the output.
@@ -83,7 +92,7 @@ impl Git {
     }
 
     pub(super) async fn bytes(mut self, args: &[&str]) -> io::Result<Vec<u8>> {
-        self.command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.command.args(args).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn()?;
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());

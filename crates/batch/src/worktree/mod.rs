@@ -3,85 +3,28 @@
 mod commit;
 mod git;
 mod repository;
+mod single;
+mod work;
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use longrein_core::{
-    Event, InvocationId, Problem, Provider, Reason, Request, Status, Verdict, one_line,
-};
-use longrein_dispatch::{Dispatcher, Places, fresh_id};
+use longrein_core::{Event, InvocationId, Problem, Provider, Reason, Request, Status, Verdict};
+use longrein_dispatch::{Dispatcher, Places};
 use serde::{Deserialize, Serialize};
 
 use self::git::Git;
 pub(crate) use self::repository::Repository;
+use self::repository::Turn;
+pub use self::single::run_in_worktree;
+pub use self::work::Work;
+use crate::prune::{is_held, remove_tree};
 
 /// Beside a worktree's entry in the repository: the index as it was at checkout.
 const OWN_INDEX: &str = "longrein-index";
-
-/// What became of a run's worktree.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Work {
-    /// The commit that the run started from.
-    pub base: String,
-    /// The branch, unless it was removed for holding nothing.
-    pub branch: Option<String>,
-    /// The commit with the run's work. Only a run that succeeded and changed something has one.
-    pub commit: Option<String>,
-    /// The worktree, if it was kept.
-    pub path: Option<PathBuf>,
-    /// What changed, as a patch.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub diff: String,
-    /// Whether `diff` is only the first 256 KiB of it.
-    pub diff_truncated: bool,
-}
-
-impl std::fmt::Display for Work {
-    /// Where the work is, in a few words.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let committed = self.commit.as_ref().zip(self.branch.as_ref());
-        let committed = committed.map(|(commit, branch)| format!("{commit:.10} on {branch}"));
-        match (committed, self.path.as_deref().map(Path::display)) {
-            (Some(committed), Some(path)) => write!(f, "{committed}, kept in {path}"),
-            (Some(committed), None) => f.write_str(&committed),
-            (None, Some(path)) => write!(f, "uncommitted, kept in {path}"),
-            (None, None) if self.diff.is_empty() => f.write_str("no changes"),
-            (None, None) => f.write_str("discarded"),
-        }
-    }
-}
-
-/// Runs one request on a new branch, in a worktree of the workspace's last commit.
-///
-/// A run that succeeds leaves a commit, and one that fails leaves the worktree.
-pub async fn run_in_worktree(
-    dispatcher: &Dispatcher,
-    provider: &dyn Provider,
-    mut request: Request,
-    observe: impl FnMut(&Event) + Send,
-    interrupt: impl Future<Output = ()> + Send,
-) -> (Verdict, Option<Work>) {
-    let id = request.id.get_or_insert_with(fresh_id).clone();
-    let repository = match Repository::around(&request.workspace).await {
-        Ok(repository) => repository,
-        Err(problem) => return (Verdict::refused(provider.profile().id, problem), None),
-    };
-    let worktree = Worktree::new(repository, dispatcher.places(), &id, format!("longrein/{id}"));
-    let (mut verdict, _held) =
-        worktree.run(dispatcher, provider, &request, observe, interrupt).await;
-    let subject = one_line(request.brief.as_str().trim().lines().next().unwrap_or_default(), 72);
-    let subject = subject.trim_start_matches(['#', ' ']);
-    let work = worktree.settle(dispatcher, provider, &request, &mut verdict, subject, false).await;
-    if let Err(cause) = worktree.tidy(&work).await {
-        verdict.notes.push(format!("cannot remove {}: {cause}", worktree.path.display()));
-    }
-    let started = verdict.status() != Status::Refused;
-    (verdict, started.then_some(work))
-}
 
 /// Names a worktree, which need not exist. Stored first, it lets a later process clean up.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -132,9 +75,8 @@ impl Worktree {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
         DirBuilder::new().mode(0o700).recursive(true).create(&self.path)?;
-        let held = File::open(&self.path)?;
-        held.lock_shared()?;
-        let git = self.repository.references().await?;
+        let held = self.hold()?;
+        let git = self.repository.references(&turn).await?;
         let add = git.args(["worktree", "add", "--no-checkout", "-b", &self.branch]);
         add.args([&self.path]).bytes(&[base]).await?;
         drop(turn);
@@ -143,6 +85,19 @@ impl Worktree {
         self.git()?.bytes(&["read-tree", "--reset", "-u", base]).await?;
         self.share_index()?;
         Ok(held)
+    }
+
+    fn hold(&self) -> io::Result<File> {
+        let folder = File::open(&self.path)?;
+        folder.lock_shared().map(|()| folder)
+    }
+
+    /// Waits, for a minute at most, for a git that a killed process left working here.
+    pub(crate) async fn wait_until_idle(&self) {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while is_held(&self.path) && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     /// Commits the work of a run that succeeded, or fails the run. Removes nothing: once the
@@ -208,7 +163,7 @@ impl Worktree {
         let turn = self.repository.lock().await?;
         remove_tree(&self.entry())?;
         if work.branch.is_none() {
-            self.update_branch(&[]).await?;
+            self.update_branch(&turn, &[]).await?;
         }
         drop(turn);
         let path = self.path.clone();
@@ -216,12 +171,12 @@ impl Worktree {
     }
 
     /// Moves the branch, given its new and its old tip; given neither, deletes it.
-    async fn update_branch(&self, tips: &[&str]) -> io::Result<()> {
+    async fn update_branch(&self, turn: &Turn, tips: &[&str]) -> io::Result<()> {
         let name = format!("refs/heads/{}", self.branch);
         // Nobody else writes this branch now, so a lock on it is a killed git's.
         let _ = fs::remove_file(self.repository.common.join(format!("{name}.lock")));
         // A worker may have made the branch a link to one of the user's.
-        let git = self.repository.references().await?.args(["update-ref", "--no-deref"]);
+        let git = self.repository.references(turn).await?.args(["update-ref", "--no-deref"]);
         git.args(tips.is_empty().then_some("-d")).args([name]).bytes(tips).await.map(drop)
     }
 
@@ -256,6 +211,7 @@ impl Worktree {
     fn git(&self) -> io::Result<Git> {
         Ok(Git::inside(&self.git_folder(), &self.repository.settings)?
             .on_files(&self.path)
+            .holding(self.hold()?)
             .env("GIT_OBJECT_DIRECTORY", self.repository.common.join("objects"))
             .env("GIT_INDEX_FILE", self.entry().join(OWN_INDEX)))
     }
@@ -272,22 +228,4 @@ impl Worktree {
 
 pub(crate) fn worktrees_folder(places: &Places) -> PathBuf {
     places.state().join("worktrees")
-}
-
-/// Removes a folder, if there is one, with the read-only folders that build tools leave in it.
-pub(crate) fn remove_tree(folder: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
-            let mut pending = vec![folder.to_owned()];
-            while let Some(path) = pending.pop() {
-                if path.symlink_metadata()?.is_dir() {
-                    fs::set_permissions(&path, fs::Permissions::from_mode(0o700))?;
-                    pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
-                }
-            }
-            fs::remove_dir_all(folder)
-        }
-        removed => removed,
-    }
 }

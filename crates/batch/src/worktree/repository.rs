@@ -80,7 +80,7 @@ impl Repository {
     }
 
     /// Git for changing references. Newer versions also take hooks from the configuration.
-    pub(super) async fn references(&self) -> io::Result<Git> {
+    pub(super) async fn references(&self, turn: &Turn) -> io::Result<Git> {
         let listing = Git::inside(&self.common, &[])?;
         let keys = listing.text(&["config", "--list", "--name-only", "-z"]).await?;
         let hooks = keys.split('\0').filter(|key| key.starts_with("hook."));
@@ -88,7 +88,7 @@ impl Repository {
         for hook in hooks.filter_map(|key| key.strip_suffix(".command")) {
             git = git.args([format!("--config-env={hook}.enabled=LONGREIN_OFF")]);
         }
-        Ok(git)
+        Ok(git.holding(turn.file.try_clone()?))
     }
 
     /// Git does not guard its list of worktrees: an `add` fails on one that is half made or half

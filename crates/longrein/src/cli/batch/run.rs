@@ -1,5 +1,6 @@
 //! `longrein batch`.
 
+use std::collections::HashSet;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -111,14 +112,14 @@ impl Run {
         let (mut signals, mut signalled) = (Signals::listen()?, None);
         let (observer, display) = live::start(Report::of_shard(&state)?, self.output.json);
         let ran = batch.run(observer, async { signalled = Some(signals.next().await) }).await;
-        let printed = display.finish();
+        let printed = display.finish().map_err(|cause| tell(format_args!("cannot print: {cause}")));
 
         // Jobs have run, so no error from here on is a refusal.
-        let delivered = Report::of_shard(&state)
-            .map_err(anyhow::Error::from)
-            .and_then(|report| self.output.deliver(&report, &printed?));
+        let delivered = Report::of_shard(&state).map_err(anyhow::Error::from).and_then(|report| {
+            self.output.deliver(&report, printed.as_ref().unwrap_or(&HashSet::new()))
+        });
         let succeeded = delivered.map_err(|error| tell(format_args!("{error:#}"))) == Ok(true);
-        let succeeded = ran.map_err(tell).is_ok() && succeeded;
+        let succeeded = ran.map_err(tell).is_ok() && printed.is_ok() && succeeded;
         let next = if succeeded { "" } else { "; --resume runs what has not succeeded" };
         tell(format_args!("the results are in {}{next}", state.display()));
         Ok(ExitCode::from(signalled.unwrap_or(u8::from(!succeeded))))

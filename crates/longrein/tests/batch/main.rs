@@ -1,0 +1,10 @@
+//! Batches, worktrees, reports and pruning, through the program and with a fake worker.
+#![cfg(all(feature = "cli", feature = "grok"))]
+
+mod plans;
+mod pruning;
+mod queueing;
+mod reports;
+mod resuming;
+mod site;
+mod worktrees;
