@@ -22,7 +22,7 @@ pub use doctor::{Finding, FindingKind, Observed, Trial, Verification, findings};
 pub use hook::{HOOK_USAGE, SeenCall, serve_hook};
 #[cfg(feature = "memory")]
 pub use hook::{Moment, Participant, serve_hook_with};
-pub use install::{InstallError, Plan};
+pub use install::{Edits, InstallError, Plan, Strip};
 #[cfg(feature = "memory")]
 pub use pack::check_command;
 #[cfg(not(feature = "memory"))]

@@ -19,6 +19,10 @@ pub(super) struct Change {
 }
 
 impl Change {
+    pub(super) fn is_real(&self) -> bool {
+        self.before != self.after
+    }
+
     pub(super) fn diff(&self) -> String {
         let name = |side: &Option<String>| match side {
             Some(_) => self.path.display().to_string(),

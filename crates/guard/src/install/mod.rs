@@ -4,6 +4,7 @@
 //! leaves all of them alone.
 
 mod change;
+mod edits;
 mod instructions;
 mod ledger;
 mod plugin;
@@ -16,8 +17,7 @@ use longrein_settings::ConfigFile;
 use crate::rules::Rules;
 use crate::site::read_text;
 use crate::{Site, doctor};
-use change::Change;
-use ledger::Ledger;
+pub use edits::{Edits, Strip};
 use plugin::Plugin;
 
 /// An install or uninstall that cannot go ahead.
@@ -55,13 +55,9 @@ pub struct Plan {
     dialect: Dialect,
     scope: Scope,
     installs: bool,
-    changes: Vec<Change>,
-    ledger: Ledger,
+    edits: Edits,
     grok: PathBuf,
 }
-
-/// Edits a file's text, or says what is wrong with it.
-type Edit<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 
 impl Plan {
     /// Plans to have `dialect` start `program`, the absolute path of longrein. A repository's
@@ -79,9 +75,9 @@ impl Plan {
         });
         command.arguments.extend(["--scope", scope.id()].map(String::from));
         let add = |text: &str| dialect.add_hooks(text, &command).map_err(|it| it.to_string());
-        plan.add(file, &add, &remove_hooks)?;
+        plan.edits.add(file, add, remove_hooks)?;
         if scope == Scope::Plugin {
-            plan.add(plan.manifest(), &|_| Ok(plugin::manifest()), &|_| Ok(String::new()))?;
+            plan.edits.add(plan.manifest(), |_| Ok(plugin::manifest()), |_| Ok(String::new()))?;
         }
         if let Some(file) = plan.instructions(dialect, scope) {
             // One person's rules stay out of a repository, and one repository's out of the rest.
@@ -94,7 +90,11 @@ impl Plan {
             if let Some(error) = rules.broken {
                 return Err(refused(&error.path, error.problem));
             }
-            plan.add(file, &|text| instructions::add(text, &rules.policy), &instructions::remove)?;
+            plan.edits.add(
+                file,
+                |text| instructions::add(text, &rules.policy),
+                instructions::remove,
+            )?;
         }
         Ok(plan)
     }
@@ -102,12 +102,12 @@ impl Plan {
     /// Plans to take out all that [`Plan::install`] put in.
     pub fn uninstall(site: &Site, dialect: Dialect, scope: Scope) -> Result<Self, InstallError> {
         let (mut plan, file) = Self::begin(site, dialect, scope, false)?;
-        plan.remove(file, &remove_hooks)?;
+        plan.remove(file, remove_hooks)?;
         if scope == Scope::Plugin {
-            plan.remove(plan.manifest(), &|_| Ok(String::new()))?;
+            plan.remove(plan.manifest(), |_| Ok(String::new()))?;
         }
         if let Some(file) = plan.instructions(dialect, scope).filter(|it| !plan.still_needed(it)) {
-            plan.remove(file, &instructions::remove)?;
+            plan.remove(file, instructions::remove)?;
         }
         Ok(plan)
     }
@@ -117,9 +117,14 @@ impl Plan {
         Self { grok: grok.into(), ..self }
     }
 
+    /// The edits, to plan more that are made along with them.
+    pub fn edits(&mut self) -> &mut Edits {
+        &mut self.edits
+    }
+
     /// The changes to files as a unified diff, fit for a terminal; empty if there are none.
     pub fn diff(&self) -> String {
-        self.changes.iter().map(Change::diff).collect()
+        self.edits.diff()
     }
 
     /// What [`Plan::apply`] does besides changing files.
@@ -131,28 +136,19 @@ impl Plan {
     }
 
     /// Makes the changes. Returns what a person should know or do next, a sentence or two each.
-    pub fn apply(mut self) -> Result<Vec<String>, InstallError> {
+    pub fn apply(self) -> Result<Vec<String>, InstallError> {
         let plugin = (self.scope == Scope::Plugin).then(|| self.plugin()).transpose()?;
-        for change in &self.changes {
-            if read(&change.path)? != change.before {
-                return Err(refused(&change.path, "another program has just changed it"));
-            }
-        }
         let mut notes = Vec::new();
         if self.installs {
-            // The ledger goes first, so that an install which stops half way can be undone.
-            self.changes.iter().for_each(|change| self.ledger.remember_folders(&change.path));
-            self.save_ledger()?;
-            self.write()?;
+            let changed = !self.edits.is_empty();
+            self.edits.apply()?;
             if let Some(plugin) = plugin {
-                let name = plugin.install(!self.changes.is_empty())?;
-                notes.push(format!("Grok knows the plugin as `{name}`."));
+                notes.push(format!("Grok knows the plugin as `{}`.", plugin.install(changed)?));
             }
         } else {
+            self.edits.check_unchanged()?;
             plugin.iter().try_for_each(Plugin::uninstall)?;
-            self.write()?;
-            self.ledger.remove_empty_folders();
-            self.save_ledger()?;
+            self.edits.apply()?;
         }
         notes.extend(doctor::after_change(&self.site, self.dialect, self.installs));
         Ok(notes)
@@ -168,44 +164,18 @@ impl Plan {
         if scope == Scope::Repo && site.workspace == site.home {
             return Err(InstallError::HomeAsRepository);
         }
-        let ledger = Ledger::read(&site.places);
-        let ledger = ledger.map_err(|cause| refused(&Ledger::path(&site.places), cause))?;
-        let (changes, grok) = (Vec::new(), "grok".into());
-        let plan = Self { site: site.clone(), dialect, scope, installs, changes, ledger, grok };
+        let mut edits = Edits::new(&site.places)?;
+        edits.shared = scope == Scope::Repo;
+        let plan =
+            Self { site: site.clone(), dialect, scope, installs, edits, grok: "grok".into() };
         Ok((plan, site.locate(dialect, file)))
     }
 
-    fn add(&mut self, path: PathBuf, add: Edit, remove: Edit) -> Result<(), InstallError> {
-        let before = read(&path)?;
-        let text = before.as_deref().unwrap_or("");
-        let edit = |edit: Edit, text| edit(text).map_err(|problem| refused(&path, problem));
-        let after = edit(add, text)?;
-        // On a second install, the file as it first was is the one that an uninstall would leave.
-        let original = match edit(remove, text)? {
-            stripped if stripped == text => before.clone(),
-            stripped => self.ledger.original(&path, stripped),
-        };
-        if after != text {
-            self.ledger.remember(&path, original.as_deref(), &edit(remove, &after)?);
-            self.changes.push(Change { path, before, after: Some(after) });
-        }
-        Ok(())
-    }
-
-    fn remove(&mut self, path: PathBuf, remove: Edit) -> Result<(), InstallError> {
-        if let Some(before) = read(&path)? {
-            let stripped = remove(&before).map_err(|problem| refused(&path, problem))?;
-            if stripped != before {
-                // Someone else may have installed it, and then only the file's name says it is ours.
-                let ours = path.file_name().is_some_and(|name| {
-                    name.as_encoded_bytes().starts_with(b"longrein") || self.scope == Scope::Plugin
-                });
-                let after = self.ledger.original(&path, stripped).filter(|it| !(ours && bare(it)));
-                self.changes.push(Change { path: path.clone(), before: Some(before), after });
-            }
-        }
-        self.ledger.forget(&path);
-        Ok(())
+    fn remove(&mut self, path: PathBuf, strip: Strip) -> Result<(), InstallError> {
+        // Someone else may have installed it, and then only the file's name says it is ours.
+        let named =
+            path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"longrein"));
+        self.edits.remove(path, strip, named || self.scope == Scope::Plugin)
     }
 
     fn instructions(&self, dialect: Dialect, scope: Scope) -> Option<PathBuf> {
@@ -238,26 +208,10 @@ impl Plan {
                 .collect(),
         })
     }
-
-    fn write(&self) -> Result<(), InstallError> {
-        self.changes.iter().try_for_each(|change| {
-            change.make(self.scope == Scope::Repo).map_err(|cause| unwritten(&change.path, cause))
-        })
-    }
-
-    fn save_ledger(&mut self) -> Result<(), InstallError> {
-        let places = &self.site.places;
-        self.ledger.save(places).map_err(|cause| unwritten(&Ledger::path(places), cause))
-    }
 }
 
 fn remove_hooks(text: &str) -> Result<String, String> {
     Entry::remove_all(text).map_err(|error| error.to_string())
-}
-
-/// Whether `text` holds no more than the frame of a hooks file.
-fn bare(text: &str) -> bool {
-    matches!(text.split_whitespace().collect::<String>().as_str(), "" | "{}" | r#"{"version":1}"#)
 }
 
 fn read(path: &Path) -> Result<Option<String>, InstallError> {
