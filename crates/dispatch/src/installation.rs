@@ -107,6 +107,9 @@ fn read_cache(cached: &Path, binary: &Path) -> Option<[String; 2]> {
 }
 
 async fn must_print(binary: &Path, args: &[&str], env: &Environment) -> Result<String, Problem> {
+    if args.is_empty() {
+        return Ok(String::new());
+    }
     let args: Vec<_> = args.iter().map(|&arg| arg.to_owned()).collect();
     let ProbeOutput { succeeded, stdout, stderr, .. } =
         probe(binary, &args, Path::new("/"), env).await?;

@@ -105,7 +105,8 @@ pub(super) fn vet(profile: &Profile, cli: &Installation, plan: &LaunchPlan) -> R
                 format!("the profile of {} does not allow the argument {word}", profile.id);
             return Err(Problem::unsupported(detail));
         }
-        if is_flag && !cli.flags.contains(word) && !missing.contains(&word) {
+        let listed = profile.help_args.is_empty() || cli.flags.contains(word);
+        if is_flag && !listed && !missing.contains(&word) {
             missing.push(word);
         }
     }
