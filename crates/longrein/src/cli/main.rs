@@ -9,6 +9,8 @@ mod guard;
 mod memory;
 #[cfg(feature = "memory")]
 mod panel;
+#[cfg(feature = "memory")]
+mod providers;
 mod reference;
 mod runtime;
 

@@ -38,7 +38,11 @@ pub(crate) fn answer_hook() -> Option<ExitCode> {
     let mut arguments = env::args_os().skip(1).peekable();
     arguments.next_if(|command| command == "hook")?;
     let help = arguments.peek().is_some_and(|flag| flag == "--help" || flag == "-h");
-    (!help).then(|| longrein_guard::serve_hook(arguments))
+    #[cfg(feature = "memory")]
+    let serve = || longrein_guard::serve_hook_with(arguments, &crate::panel::AutomaticPanels);
+    #[cfg(not(feature = "memory"))]
+    let serve = || longrein_guard::serve_hook(arguments);
+    (!help).then(serve)
 }
 
 fn hook_help() -> String {
