@@ -5,6 +5,8 @@ mod commands;
 mod hook;
 mod mcp;
 mod rehearsed;
+#[path = "../guard/trust.rs"]
+mod trust;
 
 use std::fs;
 use std::process::Command;
@@ -24,7 +26,8 @@ struct Desk(tempfile::TempDir);
 
 impl Desk {
     fn new() -> Self {
-        let scratch = tempfile::tempdir().unwrap();
+        // Whatever `TMPDIR` says, this is where Grok's sandbox lets a hook write.
+        let scratch = tempfile::tempdir_in("/tmp").unwrap();
         fs::create_dir_all(scratch.path().join("repo/.git")).unwrap();
         Self(scratch)
     }

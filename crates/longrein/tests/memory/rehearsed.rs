@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::{ASK, BLOCK, CLAIM, Desk, HINT, LINKER_ERROR, NUDGE};
+use crate::{ASK, BLOCK, CLAIM, Desk, HINT, LINKER_ERROR, NUDGE, trust};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_longrein");
 const DONE: &str = "{ say = 'Done.', times = 'always' }";
@@ -21,6 +21,14 @@ struct Rehearsal {
 impl Rehearsal {
     fn of(provider: &'static str, desk: Desk) -> Self {
         desk.ok(&["hooks", "install", "--provider", provider, "--apply"]);
+        if provider == "codex" {
+            let home = desk.0.path();
+            trust::grant(provider, &vendors().join(provider), home, &home.join("repo")).unwrap();
+        }
+        Self::without_hooks(provider, desk)
+    }
+
+    fn without_hooks(provider: &'static str, desk: Desk) -> Self {
         fs::write(desk.0.path().join("repo/notes.md"), "Nothing yet.\n").unwrap();
         let build = format!("echo '{LINKER_ERROR}'; exit 1\n");
         fs::write(desk.0.path().join("repo/build.sh"), build).unwrap();
@@ -32,8 +40,7 @@ impl Rehearsal {
         let (root, state) = (self.desk.0.path(), self.desk.places().state().to_owned());
         fs::write(root.join("brief"), brief).unwrap();
         fs::write(root.join("script"), format!("step = [{}]", steps.join(","))).unwrap();
-        let vendors = env::var_os("LONGREIN_VENDOR_DIR").expect("run `cargo xtask test`");
-        let mut path = vec![Path::new(&vendors).join("bin")];
+        let mut path = vec![vendors()];
         path.extend(Path::new(PROGRAM).parent().map(Path::to_owned));
         path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
 
@@ -55,6 +62,10 @@ impl Rehearsal {
     }
 }
 
+fn vendors() -> PathBuf {
+    Path::new(&env::var_os("LONGREIN_VENDOR_DIR").expect("run `cargo xtask test`")).join("bin")
+}
+
 /// How often each request holds `text`.
 fn times(requests: &[String], text: &str) -> Vec<usize> {
     requests.iter().map(|request| request.matches(text).count()).collect()
@@ -64,7 +75,7 @@ fn times(requests: &[String], text: &str) -> Vec<usize> {
 fn check_delivery(rehearsal: &Rehearsal, with_the_prompt: bool) {
     let together = "{ calls = [{ read = 'notes.md' }, { read = 'build.sh' }] }";
     let steps = [together, "{ shell = 'sh build.sh' }", "{ read = 'notes.md' }", DONE];
-    let requests = rehearsal.run(ASK, &steps, &["--allow", "Bash(sh build.sh)"]);
+    let requests = rehearsal.run(ASK, &steps, &["--allow", "Bash"]);
     assert_eq!(times(&requests, CLAIM), [usize::from(with_the_prompt), 1, 1, 1]);
     assert_eq!(times(&requests, HINT), [0, 0, 1, 1]);
 }
@@ -74,7 +85,9 @@ fn check_single_block(provider: &'static str) {
     let read = "{ read = 'notes.md' }";
     let requests = rehearsal.run("Read notes.md", &[read, "{ say = 'Read.' }", read, DONE], &[]);
     assert_eq!(times(&requests, NUDGE), [0, 1, 1, 1]);
-    assert_eq!(times(&requests, BLOCK), [0, 0, 1, 1]);
+    // Claude Code shows the model one block's reason twice: as feedback and as the hook's error.
+    let shown = if provider == "claude-code" { 2 } else { 1 };
+    assert_eq!(times(&requests, BLOCK), [0, 0, shown, shown]);
     assert_eq!(times(&requests, CLAIM), [0; 4], "the prompt is about something else");
 }
 
@@ -128,13 +141,40 @@ mod grok {
     #[test]
     #[ignore = "needs the real CLI; run cargo xtask test"]
     fn a_claims_rule_stops_a_command() {
-        let rehearsal = Rehearsal::of("grok", Desk::new());
-        let why = "Marks are made by the scheduler.";
-        rehearsal.desk.ok(&["memory", "add", why, "--deny", "touch denied"]);
-        let steps = ["{ shell = 'touch allowed' }", "{ shell = 'touch denied' }", DONE];
-        let flags = ["--sandbox=workspace-write", "--allow=Bash", "--tolerate-tool-failures"];
-        assert_eq!(times(&rehearsal.run("Begin", &steps, &flags), why), [0, 0, 1]);
-        let made = |name| rehearsal.desk.0.path().join("repo").join(name).exists();
-        assert!(made("allowed") && !made("denied"));
+        for sandbox in ["workspace-write", "external"] {
+            let rehearsal = Rehearsal::without_hooks("grok", Desk::new());
+            let why = "Marks are made by the scheduler.";
+            rehearsal.desk.ok(&["memory", "add", why, "--deny", "touch denied"]);
+            let steps = ["{ shell = 'touch allowed' }", "{ shell = 'touch denied' }", DONE];
+            let flags =
+                ["--sandbox", sandbox, "--guard", "--allow=Bash", "--tolerate-tool-failures"];
+            assert_eq!(times(&rehearsal.run("Begin", &steps, &flags), why), [0, 0, 1], "{sandbox}");
+            let made = |name| rehearsal.desk.0.path().join("repo").join(name).exists();
+            assert!(made("allowed") && !made("denied"));
+        }
     }
 }
+
+/// These pass a prompt's context on with the prompt.
+macro_rules! with_the_prompt {
+    ($($name:ident: $provider:literal),*) => {$(
+        #[cfg(feature = $provider)]
+        mod $name {
+            use super::*;
+
+            #[test]
+            #[ignore = "needs the real CLI; run cargo xtask test"]
+            fn a_claim_and_a_hint_arrive_once() {
+                check_delivery(&Rehearsal::of($provider, Desk::with_claims()), true);
+            }
+
+            #[test]
+            #[ignore = "needs the real CLI; run cargo xtask test"]
+            fn a_stop_is_blocked_once() {
+                check_single_block($provider);
+            }
+        }
+    )*};
+}
+
+with_the_prompt!(claude_code: "claude-code", codex: "codex", copilot: "copilot", gemini: "gemini");
