@@ -31,6 +31,9 @@ const SIGNS_OF_FAILURE: [&str; 10] = [
     "panicked at",
 ];
 
+/// These print other people's errors all day, and put their own name before their own.
+const VIEWERS: [&str; 7] = ["cat", "grep", "head", "nl", "rg", "sed", "tail"];
+
 /// The reply to `event`, once the conversation has been told of it.
 pub(super) fn reply(
     options: &Options,
@@ -103,14 +106,16 @@ fn stopping(at: &Moment<'_>, participant: Option<&dyn Participant>) -> Option<Re
 fn tool_finished(talk: &Conversation, tool: &Tool) -> Result<(), longrein_memory::Error> {
     let (output, failed) = tool.result.as_ref().map_or(("", None), |it| (&it.text, it.failed));
     let command = |it: &Operation| matches!(it, Operation::Shell { .. } | Operation::Argv { .. });
-    let failed =
-        failed.unwrap_or_else(|| tool.operations.iter().any(command) && ends_in_failure(output));
     let input = if tool.operations.is_empty() { &tool.name } else { &subject(&tool.operations) };
-    talk.tool_finished(ToolResult::new(input, output, failed))
+    let guess = || tool.operations.iter().any(command) && seems_to_have_failed(input, output);
+    talk.tool_finished(ToolResult::new(input, output, failed.unwrap_or_else(guess)))
 }
 
 /// The best that can be told of a command whose CLI does not pass its exit code on.
-fn ends_in_failure(output: &str) -> bool {
+fn seems_to_have_failed(command: &str, output: &str) -> bool {
+    if let Some(viewer) = command.split_whitespace().next().filter(|it| VIEWERS.contains(it)) {
+        return output.starts_with(&format!("{viewer}: "));
+    }
     let end = output[output.ceil_char_boundary(output.len().saturating_sub(600))..].to_lowercase();
     let end = end.replace(" 0 failed", "");
     SIGNS_OF_FAILURE.iter().any(|sign| end.contains(sign))

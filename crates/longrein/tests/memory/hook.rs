@@ -143,6 +143,16 @@ fn a_failure_brings_a_hint_however_it_is_reported() {
 }
 
 #[test]
+fn an_error_in_a_file_that_is_shown_is_no_failure() {
+    let desk = Desk::with_claims();
+    let shown = |command, output| {
+        desk.cli(Codex).shell(AfterTool, command, json!({"tool_response": output}))
+    };
+    assert_eq!(shown("cat build.log", LINKER_ERROR), "");
+    assert!(shown("cat linker/openssl", "cat: linker/openssl: Is a directory").contains(HINT));
+}
+
+#[test]
 fn compaction_lets_a_claim_return_and_the_end_counts_it() {
     let desk = Desk::with_claims();
     let cli = desk.cli(ClaudeCode);
