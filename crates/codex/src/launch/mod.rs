@@ -5,7 +5,7 @@ mod rules;
 mod sandbox;
 mod settings;
 
-use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Sandbox, Staged};
+use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
 use serde::Deserialize;
 use toml::Value;
 
@@ -31,9 +31,7 @@ const CATALOG: [&str; 3] = ["debug", "models", "--bundled"];
 
 pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut probes = settings::probes(request, host);
-    if request.sandbox == Sandbox::External {
-        probes.push(Probe::File(request.workspace.join(".git")));
-    }
+    probes.extend(sandbox::probes(request));
     if request.effort.is_some() {
         probes.push(Probe::Command(CATALOG.map(String::from).into()));
     }
@@ -45,7 +43,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     plan.stdin = Some(request.brief.as_str().to_owned());
     plan.push(["exec", "--json", "-m", request.model.as_str()]);
     plan.push(["-C", &request.workspace.to_string_lossy(), "--skip-git-repo-check"]);
-    sandbox::confine(request, host, &mut plan);
+    sandbox::confine(request, host, &mut plan)?;
     set(&mut plan, "approval_policy", "never");
     set(&mut plan, "web_search", "disabled");
     set(&mut plan, "agents.enabled", false);

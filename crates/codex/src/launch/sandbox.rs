@@ -1,11 +1,31 @@
 //! Codex's own sandbox, which encloses each command and patch but not Codex or its hooks.
 
-use longrein_core::{HostFacts, LaunchPlan, Request, Sandbox};
+use std::path::PathBuf;
+
+use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Sandbox};
 use toml::Table;
 
 use super::set;
 
-pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) {
+pub(super) fn probes(request: &Request) -> impl Iterator<Item = Probe> {
+    let git = (request.sandbox == Sandbox::External).then(|| request.workspace.join(".git"));
+    let parents = request.external.mount_rw.iter().map(|path| Probe::Exists(path.join("..")));
+    parents.chain(git.map(Probe::File))
+}
+
+pub(super) fn confine(
+    request: &Request,
+    host: &HostFacts,
+    plan: &mut LaunchPlan,
+) -> Result<(), Problem> {
+    // Only a folder has a `..`.
+    let is_file = |path: &&PathBuf| host.file(&path.join("..")).is_none();
+    if let Some(file) = request.external.mount_rw.iter().find(is_file) {
+        return Err(Problem::unsupported(format!(
+            "Codex's sandbox cannot open a single file; give --mount-rw the folder of {}",
+            file.display()
+        )));
+    }
     match request.sandbox {
         // Such a boundary is typically a container in which no sandbox can start.
         Sandbox::External if request.external.already_isolated => {
@@ -28,13 +48,19 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
         Sandbox::External => {
             plan.push(["-s", "workspace-write"]);
             set(plan, "sandbox_workspace_write.network_access", true);
-            // Codex protects `.git` unless it is named. The boundary protects its hooks and config.
-            let git = request.workspace.join(".git");
-            let is_folder = host.file(&git).is_some_and(|text| !text.starts_with("gitdir:"));
-            for folder in host.writable.iter().chain(is_folder.then_some(&git)) {
+            for folder in host.writable.iter().chain(&git_folder(request, host)) {
                 plan.push(["--add-dir", &folder.to_string_lossy()]);
             }
         }
         _ => plan.push(["-s", if request.writes() { "workspace-write" } else { "read-only" }]),
     }
+    Ok(())
+}
+
+/// The workspace's git folder, which Codex protects unless it is named. The boundary protects the
+/// hooks and the config in it.
+fn git_folder(request: &Request, host: &HostFacts) -> Option<PathBuf> {
+    let own = request.workspace.join(".git");
+    let linked = host.file(&own)?.strip_prefix("gitdir:");
+    Some(linked.map_or(own, |path| request.workspace.join(path.trim())))
 }
