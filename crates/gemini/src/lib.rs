@@ -1,1 +1,33 @@
-//! Gemini CLI as a longrein worker.
+//! Gemini CLI as a longrein worker: its profile, its launch plan and a reader for its output.
+
+mod launch;
+mod profile;
+mod rehearsal;
+mod stream;
+
+pub use longrein_core as core;
+use longrein_core::{
+    HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Request, Terms,
+};
+
+/// The provider `gemini`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Gemini;
+
+impl Provider for Gemini {
+    fn profile(&self) -> &Profile {
+        &profile::PROFILE
+    }
+
+    fn probes(&self, request: &Request, host: &HostFacts) -> Vec<Probe> {
+        launch::probes(request, host)
+    }
+
+    fn plan(&self, request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
+        launch::plan(request, host)
+    }
+
+    fn reader(&self, terms: &Terms) -> Box<dyn Reader> {
+        Box::new(stream::Stream::new(terms))
+    }
+}

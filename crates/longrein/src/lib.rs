@@ -53,5 +53,7 @@ pub fn providers() -> Registry {
     registry.register(longrein_copilot::Copilot);
     #[cfg(feature = "codex")]
     registry.register(longrein_codex::Codex);
+    #[cfg(feature = "gemini")]
+    registry.register(longrein_gemini::Gemini);
     registry
 }

@@ -1,0 +1,107 @@
+//! Gives the worker a `GEMINI_CLI_HOME` of its own: the only place from which Gemini takes the
+//! run's hooks, and one that holds no saved trust, policy or extension of the user's.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged};
+use serde_json::Value;
+
+use super::{as_installed, settings};
+
+const LOGIN: [&str; 4] =
+    ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id"];
+
+/// What an ordinary start also reads, besides settings.
+const INSTALLED: [&str; 4] =
+    ["trustedFolders.json", "trusted_hooks.json", "policies", "extensions"];
+
+fn users_folder(host: &HostFacts) -> PathBuf {
+    host.folder("GEMINI_CLI_HOME", "").join(".gemini")
+}
+
+/// Where users keep an API key, in Gemini's order.
+fn key_files(host: &HostFacts) -> [PathBuf; 2] {
+    [users_folder(host).join(".env"), users_folder(host).with_file_name(".env")]
+}
+
+fn project_settings(request: &Request) -> PathBuf {
+    request.workspace.join(".gemini/settings.json")
+}
+
+pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
+    let users = users_folder(host);
+    let mut files = vec![users.join("settings.json"), users.join("policies")];
+    if as_installed(request) {
+        files.extend([users.join("trustedFolders.json"), project_settings(request)]);
+    }
+    files.into_iter().map(Probe::File).chain(key_files(host).map(Probe::Exists)).collect()
+}
+
+pub(super) fn stage(
+    request: &Request,
+    host: &HostFacts,
+    plan: &mut LaunchPlan,
+) -> Result<(), Problem> {
+    let users = users_folder(host);
+    let home = host.rehearsal.as_ref().map_or(host.scratch.join("home"), |at| at.home.clone());
+    let own = home.join(".gemini");
+    plan.set("GEMINI_CLI_HOME", home.display());
+
+    let users_settings = settings::read(host, &users.join("settings.json"))?;
+    let settings = settings::for_run(request, host, &users_settings, plan)?;
+    plan.files
+        .push(Staged::File { path: own.join("settings.json"), contents: settings.to_string() });
+
+    let mut copied = instruction_files(&settings);
+    if as_installed(request) {
+        copied.extend(INSTALLED);
+        plan.mcp_servers = mcp_servers(request, host, &users_settings);
+    } else if host.file(&users.join("policies")).is_some_and(|names| !names.is_empty()) {
+        let users = users.display();
+        plan.notes.push(format!("{users}/policies does not apply; use --deny to forbid a tool"));
+    }
+    let copy = |name| Staged::Copy { path: own.join(name), from: users.join(name) };
+    plan.files.extend(copied.into_iter().map(copy));
+
+    if host.rehearsal.is_none() {
+        let keys = key_files(host).into_iter().find(|path| host.file(path).is_some());
+        let login = LOGIN.iter().map(|name| (own.join(name), users.join(name)));
+        for (path, target) in login.chain(keys.map(|target| (home.join(".env"), target))) {
+            plan.needs.push(Mount::new(&target, Access::ReadOnly));
+            plan.files.push(Staged::Link { path, target });
+        }
+        let adc = match host.env.get("GOOGLE_APPLICATION_CREDENTIALS").filter(|at| !at.is_empty()) {
+            Some(path) => Some(request.workspace.join(path)),
+            None => (settings["security"]["auth"]["selectedType"] == "vertex-ai"
+                || host.env.contains_key("GOOGLE_GENAI_USE_VERTEXAI"))
+            .then(|| host.home.join(".config/gcloud/application_default_credentials.json")),
+        };
+        plan.needs.extend(adc.map(|path| Mount::new(path, Access::ReadOnly)));
+    }
+    Ok(())
+}
+
+fn instruction_files(settings: &Value) -> BTreeSet<&str> {
+    let named = &settings["context"]["fileName"];
+    let names = named.as_array().into_iter().flatten().chain([named]).filter_map(Value::as_str);
+    names.filter(|name| !name.contains('/') && name.ends_with(".md")).chain(["GEMINI.md"]).collect()
+}
+
+/// The servers of the user's settings and of a trusted workspace's.
+fn mcp_servers(request: &Request, host: &HostFacts, users: &Value) -> Vec<String> {
+    let trust = settings::read(host, &users_folder(host).join("trustedFolders.json"));
+    let trust = trust.unwrap_or_default();
+    // The rule with the longest path decides.
+    let rules = trust.as_object().into_iter().flatten().filter(|(path, level)| {
+        let folder = Path::new(path).ancestors().nth(usize::from(*level == "TRUST_PARENT"));
+        folder.is_some_and(|folder| request.workspace.starts_with(folder))
+    });
+    let rule = rules.max_by_key(|(path, _)| path.len());
+    let trusted = users["security"]["folderTrust"]["enabled"] == false
+        || rule.is_some_and(|(_, level)| level != "DO_NOT_TRUST");
+    let project = settings::read(host, &project_settings(request)).ok().filter(|_| trusted);
+    let servers = project.iter().chain([users]).filter_map(|it| it["mcpServers"].as_object());
+    let names: BTreeSet<_> = servers.flat_map(|servers| servers.keys().cloned()).collect();
+    names.into_iter().collect()
+}

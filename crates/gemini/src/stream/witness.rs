@@ -1,0 +1,104 @@
+//! What the run's hooks wrote: each attempt to call the model, each chunk of a response, and the
+//! result of each command.
+
+use longrein_core::{Event, MAX_LINE_BYTES, Problem, Reason, ToolOutcome, read_tagged};
+use serde::Deserialize;
+
+use super::fault;
+use crate::launch::SHELL;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Entry {
+    Attempt,
+    Chunk { payload: Chunk },
+    Command { payload: Command },
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    text: Option<String>,
+    candidates: Vec<Candidate>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Candidate {
+    finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Command {
+    llm_content: String,
+}
+
+#[derive(Default)]
+pub(super) struct Witness {
+    pieces: u64,
+    last: Option<Attempt>,
+}
+
+#[derive(Default)]
+struct Attempt {
+    pieces: u64,
+    text: String,
+    finish_reason: Option<String>,
+}
+
+impl Witness {
+    pub(super) fn line(&mut self, line: &str, events: &mut Vec<Event>) {
+        match read_tagged(line, &mut Vec::new()) {
+            Some(Entry::Attempt) => self.last = Some(Attempt::default()),
+            Some(Entry::Chunk { payload: Chunk { text, candidates } }) => {
+                let Some(attempt) = &mut self.last else { return };
+                if let Some(text) = text.filter(|text| !text.is_empty()) {
+                    self.pieces += 1;
+                    attempt.pieces += 1;
+                    if attempt.text.len() <= MAX_LINE_BYTES {
+                        attempt.text += &text;
+                    }
+                }
+                let reason = candidates.into_iter().find_map(|candidate| candidate.finish_reason);
+                attempt.finish_reason = reason.or(attempt.finish_reason.take());
+            }
+            Some(Entry::Command { payload }) => {
+                // The code follows the output, and is left out when it is 0.
+                let mut closing = payload.llm_content.lines().rev().take(6);
+                let code = closing.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok());
+                let outcome = ToolOutcome::of_command(code.unwrap_or(0), &payload.llm_content);
+                if let ToolOutcome::Denied { detail } = outcome {
+                    events.push(fault(Reason::ToolDenied, &format!("{SHELL}: {detail}")));
+                }
+            }
+            None => {
+                events.push(fault(Reason::MissingEvidence, "a line of the witness is unreadable"))
+            }
+        }
+    }
+
+    pub(super) fn saw_an_attempt(&self) -> bool {
+        self.last.is_some()
+    }
+
+    /// How many chunks held text, in all attempts.
+    pub(super) fn pieces(&self) -> u64 {
+        self.pieces
+    }
+
+    /// The last attempt's number of pieces and its text, if the model finished it.
+    pub(super) fn last_attempt(&mut self) -> Result<(u64, String), Problem> {
+        let Attempt { pieces, text, finish_reason } = self.last.take().unwrap_or_default();
+        let (reason, meaning) = match finish_reason.as_deref() {
+            Some("STOP") => return Ok((pieces, text)),
+            Some("MAX_TOKENS") => (Reason::TokenLimit, "the answer ran out of tokens"),
+            Some("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII") => {
+                (Reason::ModelRefused, "a content filter stopped the answer")
+            }
+            _ => (Reason::IncompleteAnswer, "the model's stream ended before the answer did"),
+        };
+        let said =
+            finish_reason.map_or("no finish reason".into(), |it| format!("finish reason {it}"));
+        Err(Problem::new(reason, format!("{meaning} ({said})")))
+    }
+}
