@@ -115,7 +115,8 @@ impl Shared {
                 (dispatcher.run_with(&**provider, request.clone(), observe, stopped).await, None)
             }
         };
-        let attempt = Attempt { launch, result, work: None, timeline: timeline.steps };
+        let attempt =
+            Attempt { launch, timeline: timeline.into_steps(&result), result, work: None };
         let problem = self.conclude(name, &mut record, attempt, &route, job.keep_worktree).await?;
 
         let fallback = job.routes.get(ticket.route + 1).map(|next| next.provider.profile().id);
@@ -167,7 +168,8 @@ impl Shared {
             verdict
         });
         let route = Route { provider: Arc::clone(provider), request: run.request().clone() };
-        let attempt = Attempt { launch, result, work: None, timeline: timeline.steps };
+        let attempt =
+            Attempt { launch, timeline: timeline.into_steps(&result), result, work: None };
         self.conclude(name, &mut record, attempt, &route, keep_worktree).await?;
         Ok(record)
     }

@@ -75,7 +75,7 @@ pub struct Step {
 /// Gathers steps from events.
 #[derive(Default)]
 pub(crate) struct Timeline {
-    pub(crate) steps: Vec<Step>,
+    steps: Vec<Step>,
     open: HashMap<String, usize>,
     started: Option<Instant>,
 }
@@ -85,9 +85,20 @@ impl Timeline {
         Self { started: Some(Instant::now()), ..Self::default() }
     }
 
+    /// The steps, timed from the worker's launch: the worktree and the probes came before it.
+    pub(crate) fn into_steps(mut self, verdict: &Verdict) -> Vec<Step> {
+        let before =
+            self.now().zip(verdict.duration_ms).map_or(0, |(all, run)| all.saturating_sub(run));
+        let times = self.steps.iter_mut().flat_map(|step| [&mut step.start_ms, &mut step.end_ms]);
+        times.flatten().for_each(|time| *time = time.saturating_sub(before));
+        self.steps
+    }
+
+    fn now(&self) -> Option<u64> {
+        self.started?.elapsed().as_millis().try_into().ok()
+    }
+
     pub(crate) fn observe(&mut self, event: &Event) {
-        let started = self.started;
-        let now = || started.and_then(|started| started.elapsed().as_millis().try_into().ok());
         let short = |text: &str| one_line(text, MAX_STEP_WIDTH);
         match event {
             Event::ToolStarted(call) if self.steps.len() < MAX_STEPS => {
@@ -96,14 +107,15 @@ impl Timeline {
                 self.steps.push(Step {
                     tool,
                     subject,
-                    start_ms: now(),
+                    start_ms: self.now(),
                     end_ms: None,
                     outcome: None,
                 });
             }
             Event::ToolFinished { id, outcome } => {
+                let now = self.now();
                 let Some(step) = self.open.remove(id).map(|at| &mut self.steps[at]) else { return };
-                step.end_ms = now();
+                step.end_ms = now;
                 step.outcome = Some(match outcome {
                     ToolOutcome::Failed { detail } => ToolOutcome::Failed { detail: short(detail) },
                     ToolOutcome::Denied { detail } => ToolOutcome::Denied { detail: short(detail) },

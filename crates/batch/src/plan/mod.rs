@@ -136,7 +136,7 @@ impl Plan {
             match key.get_ref().as_ref() {
                 "version" => {
                     if u32::deserialize(ValueDeserializer::from(value)) != Ok(1) {
-                        let problem = "this longrein reads plans of `version = 1`; upgrade it";
+                        let problem = "write `version = 1`, with no quotes; for a later one, upgrade longrein";
                         return Err(Error::file(&self.path, problem));
                     }
                 }

@@ -2,6 +2,7 @@
 # A fake of Grok Build. It speaks `streaming-json`, and runs its brief as a shell script.
 case $1 in
 --version) echo "grok 1.0.41 (fake)"; exit ;;
+inspect) echo "{}"; exit ;;
 --help)
     echo "--prompt-file --verbatim -m --reasoning-effort --permission-mode --sandbox --cwd"
     echo "--output-format --no-subagents --no-plan --no-alt-screen --disable-web-search --tools"

@@ -39,8 +39,8 @@ impl Prune {
         let unlimited = self.keep.is_none() && self.max_size.is_none();
         limits.age = self.older_than.or(unlimited.then_some(DEFAULT_AGE));
         (limits.count, limits.bytes, limits.dry_run) = (self.keep, self.max_size, self.dry_run);
-        let (places, only_if) =
-            (dispatcher.places(), |asked: bool| asked.then_some(limits).unwrap_or_default());
+        let places = dispatcher.places();
+        let only_if = |asked| if asked { limits } else { Retention::default() };
         let kinds = [
             ("runs", true, dispatcher.prune(&limits)),
             ("batches", self.batches, longrein_batch::prune_states(places, &only_if(self.batches))),
