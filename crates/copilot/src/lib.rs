@@ -19,8 +19,8 @@ impl Provider for Copilot {
         &profile::PROFILE
     }
 
-    fn probes(&self, request: &Request, host: &HostFacts) -> Vec<Probe> {
-        launch::probes(request, host)
+    fn probes(&self, _request: &Request, host: &HostFacts) -> Vec<Probe> {
+        launch::probes(host)
     }
 
     fn plan(&self, request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {

@@ -114,8 +114,7 @@ const RISKS: &[Risk] = &[
     Risk::new(
         "temporary-folders-writable",
         "An approved command can write to `/tmp`, `/var/tmp` and the run's scratch folder, which \
-         holds the session's log, and on the first run of a version to Copilot's unpacked copy. \
-         As root it can add an entry to `/`.",
+         holds the session's log, and on the first run of a version to Copilot's unpacked copy.",
     ),
     Risk::new(
         "quiet-sandbox-denial",

@@ -37,7 +37,7 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
         return None;
     }
     let mut writable = vec![PathBuf::from("/tmp")];
-    writable.extend(request.external.mount_rw.iter().cloned());
+    writable.extend(host.writable.iter().cloned());
     let mut frozen = vec![settings::staged(host)];
     if request.writes() {
         // Claude Code would leave this folder behind. One made for a staged file is removed.

@@ -10,9 +10,9 @@ pub(crate) use self::rules::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS};
 use crate::profile::PROFILE;
 use crate::rehearsal;
 
-pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
+pub(crate) fn probes(host: &HostFacts) -> Vec<Probe> {
     let mut probes = home::probes(host);
-    probes.extend(sandbox::probes(request, host));
+    probes.extend(sandbox::probe(host));
     probes
 }
 

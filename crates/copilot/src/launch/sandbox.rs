@@ -1,18 +1,11 @@
 //! Confines a run that has a shell. Copilot's own sandbox is experimental, and where it cannot
 //! start, commands fail while the run succeeds. So longrein write-protects the machine instead.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Sandbox};
 
 use super::rules::has_shell;
-
-/// Left as they are. Protecting `/` itself would take the devices away.
-const UNTOUCHED: [&str; 4] = ["dev", "proc", "sys", "tmp"];
-
-fn is_needed(request: &Request) -> bool {
-    has_shell(request) && request.sandbox != Sandbox::External
-}
 
 /// Exists once this version has unpacked itself into the cache.
 fn unpacked(host: &HostFacts) -> Option<PathBuf> {
@@ -21,9 +14,8 @@ fn unpacked(host: &HostFacts) -> Option<PathBuf> {
     Some(host.cache.join(format!("pkg/linux-{arch}/{version}/.extraction-complete")))
 }
 
-pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
-    let top = is_needed(request).then(|| Probe::File("/".into()));
-    top.into_iter().chain(unpacked(host).map(Probe::Exists)).collect()
+pub(super) fn probe(host: &HostFacts) -> Option<Probe> {
+    unpacked(host).map(Probe::Exists)
 }
 
 pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) {
@@ -33,14 +25,12 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
     let access = |writable| if writable { Access::Writable } else { Access::ReadOnly };
     let cache = Mount::new(&host.cache, access(!is_unpacked));
     plan.needs.push(cache.clone());
-    if !is_needed(request) {
+    if !has_shell(request) || request.sandbox == Sandbox::External {
         return;
     }
-    let top = Path::new("/");
-    let names = host.file(top).unwrap_or_default().lines().filter(|at| !UNTOUCHED.contains(at));
-    let frozen = names.map(|name| top.join(name)).chain([host.home.clone()]);
-    plan.restrictions.extend(frozen.map(|path| Mount::new(path, Access::ReadOnly)));
     plan.restrictions.extend([
+        Mount::new("/", Access::ReadOnly),
+        Mount::new("/tmp", Access::Writable),
         Mount::new("/var/tmp", Access::Writable),
         Mount::new(&request.workspace, access(request.writes())),
         Mount::new(&host.scratch, Access::Writable),

@@ -41,6 +41,7 @@ pub(super) enum Line<'a> {
     #[serde(rename = "result", rename_all = "camelCase")]
     End { session_id: String, exit_code: i64 },
     #[serde(rename = "session.info", alias = "session.tools_updated")]
+    #[serde(alias = "session.extensions_loaded", alias = "session.usage_info")]
     #[serde(alias = "session.skills_loaded", alias = "session.custom_agents_updated")]
     #[serde(alias = "session.mcp_servers_loaded", alias = "session.mcp_server_status_changed")]
     #[serde(alias = "session.mcp_server_tools_loaded", alias = "mcp.tools.list_changed")]

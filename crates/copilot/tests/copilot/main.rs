@@ -1,4 +1,4 @@
-//! What no rehearsal reaches: the launch of a real run, and rules that are refused.
+//! What no rehearsal reaches: the launch of a real run, refused rules and GitHub's limits.
 
 use longrein_copilot::Copilot;
 use longrein_copilot::core::*;
@@ -48,4 +48,13 @@ fn the_private_home_has_the_login_and_no_trust() {
     assert!(
         plan.files.contains(&Staged::File { path: "/run/.copilot/config.json".into(), contents })
     );
+}
+
+#[test]
+fn a_rate_limit_says_how_long_to_wait() {
+    let line = r#"{"type":"session.error","data":{"errorType":"rate_limit","message":"Try again in 2 hours 5 minutes."}}"#;
+    let mut judge = Judge::new(&Copilot, &Terms::default()).unwrap();
+    judge.feed(Source::Stdout, line.as_bytes(), &mut |_| {});
+    let verdict = judge.finish(Exit::Code(1), &mut |_| {});
+    assert_eq!(verdict.result().unwrap_err().retry_after_seconds, Some(7500));
 }
