@@ -167,7 +167,9 @@ impl Panel {
 impl std::fmt::Display for Attempt {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let rehearsed = if self.rehearsed { ", rehearsed" } else { "" };
-        write!(f, "{} ({}{rehearsed}) ", self.member, self.provider)?;
+        let blind = self.open_risks.iter().any(|risk| risk == "exit-code-only");
+        let judged = if blind { ", judged by exit code only" } else { "" };
+        write!(f, "{} ({}{rehearsed}{judged}) ", self.member, self.provider)?;
         match (&self.detail, self.next) {
             (None, _) => write!(f, "voted")?,
             (Some(detail), Action::Restart) => write!(f, "is restarted after {detail}")?,
