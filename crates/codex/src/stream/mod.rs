@@ -116,7 +116,8 @@ impl Stream {
             Some(Item::Reasoning { text }) if completed => events.push(Event::Thought { text }),
             Some(Item::Error { message }) => events.push(Event::Notice { detail: message }),
             Some(item) => {
-                if self.tools.follow(item, completed, &mut self.hidden, events) {
+                let was_a_tool = self.tools.follow(item, completed, &mut self.hidden, events);
+                if was_a_tool {
                     self.answer.clear();
                 }
             }
