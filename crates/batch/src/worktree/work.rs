@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// What became of a run's worktree.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Work {
     /// The commit that the run started from.

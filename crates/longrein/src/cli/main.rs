@@ -9,10 +9,10 @@ mod guard;
 mod memory;
 #[cfg(feature = "memory")]
 mod panel;
-#[cfg(feature = "memory")]
 mod providers;
 mod reference;
 mod runtime;
+mod schema;
 
 use std::process::ExitCode;
 

@@ -8,6 +8,7 @@ use clap_mangen::Man;
 
 use crate::Cli;
 use crate::console::show;
+use crate::schema::Shape;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -15,6 +16,8 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, with every command, in roff
     Man,
+    /// Print the JSON Schema of a file that you write, or of the result
+    Schema { of: Shape },
 }
 
 impl Command {
@@ -24,6 +27,7 @@ impl Command {
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut Cli::command(), "longrein", &mut text);
             }
+            Self::Schema { of } => serde_json::to_writer_pretty(&mut text, &of.schema())?,
             Self::Man => {
                 let mut program = Cli::command().disable_help_subcommand(true);
                 program.build();

@@ -1,7 +1,10 @@
 //! The async runtime and the signals that interrupt it, for the commands that start workers.
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use signal_hook::flag::register_conditional_default;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Runs `work` to its end on this thread.
@@ -9,16 +12,23 @@ pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
 }
 
-/// Ctrl-C and TERM. From its creation on, they no longer end the program by themselves.
+/// Ctrl-C and TERM. While this lives, they do not end the program by themselves.
 pub(crate) struct Signals {
     interrupt: Signal,
     terminate: Signal,
+    dropped: Arc<AtomicBool>,
 }
 
 impl Signals {
     pub(crate) fn listen() -> io::Result<Self> {
-        let interrupt = signal(SignalKind::interrupt())?;
-        Ok(Self { interrupt, terminate: signal(SignalKind::terminate())? })
+        let dropped = Arc::default();
+        let listen = |kind: SignalKind| {
+            // Tokio's handlers stay for good, so a program stuck on its output could not be ended.
+            register_conditional_default(kind.as_raw_value(), Arc::clone(&dropped))?;
+            signal(kind)
+        };
+        let interrupt = listen(SignalKind::interrupt())?;
+        Ok(Self { interrupt, terminate: listen(SignalKind::terminate())?, dropped })
     }
 
     /// Waits for one, and returns the exit code that stands for it.
@@ -27,5 +37,11 @@ impl Signals {
             _ = self.interrupt.recv() => 130,
             _ = self.terminate.recv() => 143,
         }
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        self.dropped.store(true, Ordering::SeqCst);
     }
 }

@@ -8,5 +8,6 @@ mod processes;
 mod qualification;
 mod real_grok;
 mod records;
+mod reference;
 mod refusals;
 mod site;

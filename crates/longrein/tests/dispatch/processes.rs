@@ -1,3 +1,5 @@
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -74,6 +76,20 @@ fn a_broken_pipe_ends_the_worker_and_is_no_success() {
             site.run_command(flags).stderr(closed.try_clone().unwrap()).stdout(closed).status();
         assert_eq!((status.unwrap().code(), sleepers()), (Some(1), 0), "{flags}");
     }
+}
+
+#[test]
+fn term_ends_a_run_whose_answer_nobody_reads() {
+    if !enclosed() {
+        return;
+    }
+    let site = Site::new("say \"$(head -c 400000 /dev/zero | tr '\\0' x)\"; end");
+    let mut run = site.run_command("");
+    let mut child = run.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    wait_until(|| child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
 }
 
 #[test]

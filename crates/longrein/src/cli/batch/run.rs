@@ -13,6 +13,7 @@ use serde_json::json;
 use super::live;
 use super::output::Output;
 use crate::console::{show, show_json, tell};
+use crate::providers::providers;
 use crate::runtime::{Signals, block_on};
 
 #[derive(clap::Args)]
@@ -130,7 +131,7 @@ impl Run {
         if let Some(config) = &self.config {
             dispatcher = dispatcher.with_guard_config(config.clone());
         }
-        let mut context = Context::new(dispatcher, longrein::providers());
+        let mut context = Context::new(dispatcher, providers()?);
         (context.config, context.can_guard) = (self.config.clone(), cfg!(feature = "guard"));
         Ok(context)
     }

@@ -6,6 +6,7 @@ use longrein_dispatch::{Dispatcher, Finding, Health};
 use serde_json::json;
 
 use crate::console::{show, show_json, table};
+use crate::providers::providers;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
@@ -18,7 +19,12 @@ pub(crate) struct Doctor {
 impl Doctor {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let (dispatcher, here) = (Dispatcher::from_env()?, std::env::current_dir()?);
-        let mut findings = block_on(dispatcher.examine(&longrein::providers(), &here))?;
+        let (providers, unread) = match providers() {
+            Ok(all) => (all, None),
+            Err(problem) => (longrein::providers(), Some(problem)),
+        };
+        let mut findings = block_on(dispatcher.examine(&providers, &here))?;
+        findings.extend(unread.map(|problem| Finding::new(Health::Problem, "runners", problem)));
         findings.extend(hook_findings(&here)?);
         let healthy = findings.iter().all(|finding| finding.status != Health::Problem);
         if self.json {

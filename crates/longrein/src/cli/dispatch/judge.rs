@@ -10,6 +10,7 @@ use longrein_dispatch::{Dispatcher, Options, Recorded};
 
 use super::result::Format;
 use super::runs::find_record;
+use crate::providers::providers;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
@@ -84,12 +85,12 @@ impl Judge {
 
 fn again(id: &str, observe: &mut dyn FnMut(&Event)) -> Result<Verdict, Problem> {
     let record = find_record(&Dispatcher::from_env()?, id)?;
-    record.judge_again(longrein::providers().get(record.provider())?.as_ref(), observe)
+    record.judge_again(providers()?.get(record.provider())?.as_ref(), observe)
 }
 
 impl Captured {
     fn judge(&self, observe: &mut dyn FnMut(&Event)) -> Result<Verdict, Problem> {
-        let providers = longrein::providers();
+        let providers = providers()?;
         let provider = providers.get(self.provider.as_deref().unwrap_or_default())?.as_ref();
         let stdout = open(self.stdout.as_deref().unwrap_or("-".as_ref()))?;
         let mut recorded = Recorded::new(stdout, Exit::Code(self.exit_code.unwrap_or(1)));

@@ -12,7 +12,7 @@ mod runs;
 
 use std::process::ExitCode;
 
-pub(crate) use result::print_usage_error_as_result;
+pub(crate) use result::{ResultLine, print_usage_error_as_result};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

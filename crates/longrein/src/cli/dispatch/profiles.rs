@@ -7,6 +7,7 @@ use longrein_dispatch::Dispatcher;
 use serde::Serialize;
 
 use crate::console::{show, show_json, table};
+use crate::providers::providers;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ struct Standing<'a> {
 
 impl Profiles {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let (dispatcher, providers) = (Dispatcher::from_env()?, longrein::providers());
+        let (dispatcher, providers) = (Dispatcher::from_env()?, providers()?);
         if let Some(id) = &self.id {
             let standing = block_on(standing(&dispatcher, providers.get(id)?.as_ref()))?;
             if self.json {

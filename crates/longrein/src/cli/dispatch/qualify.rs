@@ -8,6 +8,7 @@ use longrein_core::{Event, Problem, Provider, Rehearse, Sandbox};
 use longrein_dispatch::{Dispatcher, Evidence, Options, smoke_request};
 
 use crate::console::{quoted, show, show_json, table, tell};
+use crate::providers::providers;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
@@ -54,7 +55,7 @@ pub(crate) struct Approve {
 
 impl Qualify {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let (dispatcher, providers) = (Dispatcher::from_env()?, longrein::providers());
+        let (dispatcher, providers) = (Dispatcher::from_env()?, providers()?);
         let provider = providers.get(&self.id)?.as_ref();
         let evidence = block_on(dispatcher.smoke(provider, self.request(&dispatcher, provider)?))??;
         if self.json {
@@ -112,7 +113,7 @@ impl Qualify {
 
 impl Approve {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let (dispatcher, providers) = (Dispatcher::from_env()?, longrein::providers());
+        let (dispatcher, providers) = (Dispatcher::from_env()?, providers()?);
         let provider = providers.get(&self.id)?.as_ref();
         let version = match &self.bin {
             Some(bin) => block_on(dispatcher.installation(provider, Some(bin)))??.version,

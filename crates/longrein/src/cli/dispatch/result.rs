@@ -18,6 +18,16 @@ pub(super) struct Format {
     pub(super) events: bool,
 }
 
+/// The result of a run.
+#[derive(serde::Serialize, schemars::JsonSchema)]
+pub(crate) struct ResultLine<'a> {
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+    /// With `--worktree`, where the work is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worktree: Option<&'a Work>,
+}
+
 impl Format {
     /// Prints the verdict and returns its exit code. A success that cannot be delivered is none.
     pub(super) fn deliver(self, verdict: &Verdict) -> ExitCode {
@@ -41,17 +51,10 @@ impl Format {
     }
 
     fn write(self, verdict: &Verdict, worktree: Option<&Work>) -> io::Result<()> {
-        #[derive(serde::Serialize)]
-        struct Line<'a> {
-            #[serde(flatten)]
-            verdict: &'a Verdict,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            worktree: Option<&'a Work>,
-        }
         let mut out = io::stdout().lock();
         match verdict.answer() {
             _ if self.json || self.events => {
-                writeln!(out, "{}", serde_json::to_string(&Line { verdict, worktree })?)?
+                writeln!(out, "{}", serde_json::to_string(&ResultLine { verdict, worktree })?)?
             }
             Some(answer) if out.is_terminal() => writeln!(out, "{}", printable(answer.trim_end()))?,
             Some(answer) if answer.ends_with('\n') => write!(out, "{answer}")?,

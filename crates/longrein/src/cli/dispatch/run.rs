@@ -11,6 +11,7 @@ use longrein_dispatch::{Dispatcher, Options, Preview};
 use super::progress::Progress;
 use super::result::Format;
 use crate::console::{quoted, show, show_json, table};
+use crate::providers::providers;
 use crate::runtime::{Signals, block_on};
 
 #[derive(clap::Args)]
@@ -80,7 +81,7 @@ impl Run {
         if let Some(config) = &self.config {
             dispatcher = dispatcher.with_guard_config(config.clone());
         }
-        let provider = Arc::clone(longrein::providers().get(options.provider_id()?)?);
+        let provider = Arc::clone(providers()?.get(options.provider_id()?)?);
         let request = options.request(&*provider)?;
         if request.guard.is_some() && !cfg!(feature = "guard") {
             return Err(Problem::unsupported(

@@ -11,6 +11,7 @@ use super::progress::describe;
 use super::prune::Prune;
 use super::result::{headline, remarks};
 use crate::console::{quoted, show, show_json, table, tell};
+use crate::providers::providers;
 
 #[derive(clap::Args)]
 pub(crate) struct Runs {
@@ -131,7 +132,7 @@ fn show_record(record: &Record) -> anyhow::Result<()> {
     ];
     show(table(&rows.map(|(label, text)| [label.into(), text])) + "\n")?;
 
-    if let Ok(provider) = longrein::providers().get(record.provider()) {
+    if let Ok(provider) = providers()?.get(record.provider()) {
         let (mut said, mut shown) = (String::new(), Ok(()));
         let mut print = |said: &mut String, line: Option<String>| {
             let text = std::mem::take(said);
