@@ -103,7 +103,17 @@ pub enum ToolOutcome {
     Unapproved,
 }
 
+const REFUSED_WRITE: &str = "a write was refused: ";
+
 impl ToolOutcome {
+    /// Whether the tool ran. A command that was [refused a write](Self::of_command) did.
+    pub fn ran(&self) -> bool {
+        match self {
+            Self::Denied { detail } => detail.starts_with(REFUSED_WRITE),
+            other => *other == Self::Done,
+        }
+    }
+
     /// The outcome of a shell command that ran. Its exit code is no failure, unless its output
     /// shows that a write was refused, which is all that a sandbox lets a CLI see of a denial.
     pub fn of_command(exit_code: i64, output: &str) -> Self {
@@ -127,7 +137,7 @@ impl ToolOutcome {
                     && WRITES.iter().any(|sign| line.contains(sign)))
         };
         match output.lines().filter(|_| exit_code != 0).find(refused_write) {
-            Some(line) => Self::Denied { detail: format!("a write was refused: {}", line.trim()) },
+            Some(line) => Self::Denied { detail: format!("{REFUSED_WRITE}{}", line.trim()) },
             None => Self::Done,
         }
     }

@@ -155,10 +155,7 @@ impl Needs {
         // A command can do its work and then time out, or be refused one write among many.
         let has_effects = matches!(call.kind, ToolKind::Shell | ToolKind::Mcp);
         match outcome {
-            ToolOutcome::Done => Self::Consent,
-            ToolOutcome::Denied { detail } if detail.starts_with("a write was refused") => {
-                Self::Consent
-            }
+            _ if outcome.ran() => Self::Consent,
             ToolOutcome::Failed { .. } if has_effects && !call.subject.is_empty() => Self::Sight,
             _ => Self::Nothing,
         }

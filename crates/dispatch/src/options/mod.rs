@@ -60,7 +60,7 @@ macro_rules! options {
 
 options! {
     values {
-        /// The CLI to run: grok, warp, claude-code, codex, copilot or gemini
+        /// The CLI to run, such as grok or claude-code; `longrein profiles` lists them
         provider: String = "ID",
         /// The model, by name
         model: String = "MODEL",

@@ -19,6 +19,7 @@ use crate::{Environment, Output, Worker};
 
 /// The boundary around a worker. The plan's `restrictions` apply within each.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Enclosure {
     /// The machine as it is.
     None,
