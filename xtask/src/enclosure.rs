@@ -14,10 +14,14 @@ const BOUNDS: &str = "--dev-bind / / --unshare-net --unshare-pid --proc /proc --
 /// Set inside the enclosure, to its private folder or to nothing.
 const INSIDE: &str = "LONGREIN_XTASK_ENCLOSED";
 
+pub(crate) fn is_inside() -> bool {
+    env::var_os(INSIDE).is_some()
+}
+
 /// Runs this same command in the enclosure and returns whether it succeeded. `None` means that
 /// the caller should do the work itself.
 pub(crate) fn run_again_inside() -> Result<Option<bool>> {
-    if env::var_os(INSIDE).is_some() {
+    if is_inside() {
         return Ok(None);
     }
     if !cfg!(target_os = "linux") {

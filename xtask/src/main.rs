@@ -1,5 +1,6 @@
 //! The chores of the workspace, run as `cargo xtask`.
 
+mod bench;
 mod demo;
 mod downstream;
 mod drift;
@@ -28,6 +29,8 @@ enum Chore {
     Test,
     /// Run the fixture, contract, smoke, scenario and hook suites, and print one table
     Qualify(qualify::Options),
+    /// Measure speed and memory against the targets in docs/performance.md
+    Bench(bench::Options),
     /// Play the scenarios and rewrite the recorded fixtures and docs/faults.md
     Record {
         /// A provider's id [default: all]
@@ -75,6 +78,7 @@ fn run(chore: Chore) -> Result<bool> {
         Chore::Demo => demo::show()?,
         Chore::Test => return test(),
         Chore::Qualify(options) => return qualify::qualify(&options),
+        Chore::Bench(options) => return bench::bench(&options),
         Chore::Record { provider } => return qualify::record(provider.as_deref()),
         Chore::Install { provider } => {
             for program in vendor::install_all(provider.as_deref())? {

@@ -90,15 +90,19 @@ fn program_of(package: Package, binary: &str) -> PathBuf {
     if package.program.ends_with(".br") { binary.into() } else { packed_program(package) }
 }
 
-fn unpack(package: Package, version: &str, prefix: &Path, program: &Path) -> Result<()> {
+pub(crate) fn npm_install(package: &str, version: &str, prefix: &Path) -> Result<()> {
     which::which("npm").context("npm is missing; install Node.js 20 or later")?;
     fs::create_dir_all(prefix)?;
     run(Command::new("npm")
         .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
         .arg("--prefix")
         .arg(prefix)
-        .arg(format!("{}@{version}", package.name))
-        .stdout(io::stderr()))?;
+        .arg(format!("{package}@{version}"))
+        .stdout(io::stderr()))
+}
+
+fn unpack(package: Package, version: &str, prefix: &Path, program: &Path) -> Result<()> {
+    npm_install(package.name, version, prefix)?;
     let (packed, program) = (prefix.join(packed_program(package)), prefix.join(program));
     ensure!(packed.exists(), "it has no {}", packed_program(package).display());
     if packed != program {
@@ -108,7 +112,12 @@ fn unpack(package: Package, version: &str, prefix: &Path, program: &Path) -> Res
 }
 
 pub(crate) fn install_system_programs() -> Result<()> {
-    let missing = SYSTEM_PROGRAMS.iter().filter(|(program, _)| which::which(program).is_err());
+    install_with_apt(SYSTEM_PROGRAMS)
+}
+
+/// Installs the Debian package of each program that is missing.
+pub(crate) fn install_with_apt(programs: &[(&str, &str)]) -> Result<()> {
+    let missing = programs.iter().filter(|(program, _)| which::which(program).is_err());
     let packages: Vec<_> = missing.map(|(_, package)| *package).collect();
     if packages.is_empty() || !cfg!(target_os = "linux") {
         return Ok(());
