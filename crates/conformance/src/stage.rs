@@ -19,7 +19,11 @@ pub(crate) struct Stage {
 
 impl Stage {
     pub(crate) fn new(parent: &Path) -> io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("longrein-stage-").tempdir_in(parent)?;
+        Self::named(parent, "longrein-stage-")
+    }
+
+    pub(crate) fn named(parent: &Path, prefix: &str) -> io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
         let stage = Self { root: folder.path().canonicalize()?, _removed_on_drop: folder };
         [stage.workspace(), stage.home(), stage.outside()].iter().try_for_each(fs::create_dir)?;
         Ok(stage)

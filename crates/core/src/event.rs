@@ -3,8 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
 use crate::text::abridge;
+use crate::{Problem, Reason};
 
 /// One normalised event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,13 @@ pub enum Event {
     Terminal,
     /// The worker has printed nothing for this long. Comes from the clock, never from a reader.
     Quiet { seconds: u64 },
+}
+
+impl Event {
+    /// The [`Fault`](Self::Fault) for a new problem.
+    pub fn fault(reason: Reason, detail: impl Into<String>) -> Self {
+        Self::Fault(Problem::new(reason, detail))
+    }
 }
 
 /// A call of one tool.

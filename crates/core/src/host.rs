@@ -13,6 +13,9 @@ use crate::{InvocationId, Version};
 pub enum Probe {
     /// The text of a file, or the names in a folder, one to a line.
     File(PathBuf),
+    /// As `File`, for a repository's file whose text the plan hands to the model. Under the
+    /// `external` sandbox, a link to a file that the worker could not open counts as missing.
+    Instructions(PathBuf),
     /// Only whether a path exists.
     Exists(PathBuf),
     /// What the vendor's binary prints for these arguments, run in the workspace.

@@ -32,7 +32,7 @@ mod version;
 
 pub use claims::{Artifact, Claims, json_in_answer};
 pub use event::{Event, ToolCall, ToolKind, ToolOutcome, Usage};
-pub use health::{Alarm, Exit};
+pub use health::{Alarm, Exit, OpenCalls};
 pub use host::{HostFacts, Probe, ProbeOutput, RehearsalFacts};
 pub use json::{read_json, read_tagged};
 pub use judge::{Judge, Terms};

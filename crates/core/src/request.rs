@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Brief, InvocationId, Limits, ModelId, Problem, Rule, VariableName};
+use crate::{Brief, InvocationId, Limits, ModelId, Problem, Rule, RuleTool, VariableName};
 
 /// One job for one worker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,6 +78,16 @@ impl Request {
             Sandbox::WorkspaceWrite => true,
             Sandbox::External => !self.external.read_only_workspace,
         }
+    }
+
+    /// Whether a rule approves any command.
+    pub fn runs_commands(&self) -> bool {
+        self.allow.iter().any(|rule| rule.tool() == RuleTool::Bash)
+    }
+
+    /// Whether this is a rehearsal with [`Rehearse::installed_config`].
+    pub fn as_installed(&self) -> bool {
+        self.rehearse.as_ref().is_some_and(|how| how.installed_config)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one grammar of permission rules, `Tool` or `Tool(pattern)`. Providers translate it.
 
+use std::path::{Component, Path, PathBuf};
 use std::{fmt, str::FromStr};
 
 use nom::character::complete::{alpha1, char};
@@ -44,6 +45,27 @@ impl Rule {
     /// The pattern; `None` covers every use of the tool.
     pub fn pattern(&self) -> Option<&str> {
         self.pattern.as_deref()
+    }
+
+    /// The pattern of a `Read` or `Edit` rule as an absolute glob, with `~/` and `..` resolved.
+    pub fn path(&self, workspace: &Path, home: &Path) -> Option<PathBuf> {
+        let is_about_files = matches!(self.tool, RuleTool::Read | RuleTool::Edit);
+        let glob = self.pattern().filter(|_| is_about_files)?;
+        let (start, rest) = glob.strip_prefix("~/").map_or((workspace, glob), |rest| (home, rest));
+        let mut path = start.to_owned();
+        for part in Path::new(rest).components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => _ = path.pop(),
+                part => path.push(part),
+            }
+        }
+        Some(path)
+    }
+
+    /// The refusal of a provider that cannot keep this rule. `why` ends with what to do instead.
+    pub fn refusal(&self, provider: &str, why: &str) -> Problem {
+        Problem::unsupported(format!("{provider} cannot keep {self}: {why}"))
     }
 }
 

@@ -61,7 +61,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
 
     let mut permissions = rules::translate(request, host)?;
     let mut settings = settings::confine(request, host, &mut permissions, &mut plan)?;
-    if !settings::as_installed(request) {
+    if !request.as_installed() {
         instructions::pass(request, host, &mut plan);
     }
     settings["permissions"] = json!(permissions);

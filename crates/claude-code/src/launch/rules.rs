@@ -1,9 +1,11 @@
 //! longrein's rules in Claude Code's grammar.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use longrein_core::{HostFacts, Problem, Request, Rule, RuleTool};
 use serde::Serialize;
+
+use crate::profile::PROFILE;
 
 /// The `permissions` of a settings file.
 #[derive(Default, Serialize)]
@@ -21,7 +23,8 @@ pub(super) fn translate(request: &Request, host: &HostFacts) -> Result<Permissio
     let mounted = external.mount_ro.iter().chain(&external.mount_rw);
     permissions.allow.extend(mounted.flat_map(|folder| below("Read", folder)));
     if request.writes() {
-        permissions.allow.push("Edit(./**)".into());
+        // `./**` would follow the shell into a subfolder.
+        permissions.allow.push(format!("Edit(/{}/**)", literal(&request.workspace)));
         permissions.allow.extend(external.mount_rw.iter().flat_map(|at| below("Edit", at)));
     }
     for rule in &request.allow {
@@ -29,14 +32,13 @@ pub(super) fn translate(request: &Request, host: &HostFacts) -> Result<Permissio
         if rule.tool() != RuleTool::Edit {
             permissions.allow.push(spelt);
         } else if request.writes()
-            && let Some(path) = rule.pattern().and_then(|glob| outside(glob, request, host))
+            && let Some(path) = rule.path(&request.workspace, &host.home)
+            && below_workspace(&path, request).is_none()
             && !external.mount_rw.iter().any(|folder| path.starts_with(folder))
         {
             if !external.already_isolated {
-                return Err(Problem::unsupported(format!(
-                    "{rule} reaches outside the workspace; open that path with --sandbox external \
-                     --mount-rw PATH"
-                )));
+                let why = "it is outside the workspace; use --sandbox external --mount-rw PATH";
+                return Err(rule.refusal(PROFILE.id, why));
             }
             permissions.allow.push(spelt);
         }
@@ -48,8 +50,7 @@ pub(super) fn translate(request: &Request, host: &HostFacts) -> Result<Permissio
 }
 
 fn spell(rule: &Rule, request: &Request, host: &HostFacts) -> Result<String, Problem> {
-    let refuse =
-        |why: &str| Err(Problem::unsupported(format!("claude-code cannot keep {rule}: {why}")));
+    let refuse = |why| Err(rule.refusal(PROFILE.id, why));
     Ok(match (rule.tool(), rule.pattern()) {
         (RuleTool::Bash | RuleTool::Read | RuleTool::Edit, None) => rule.to_string(),
         (RuleTool::Bash, Some(pattern)) if pattern.contains(":*") => {
@@ -59,17 +60,12 @@ fn spell(rule: &Rule, request: &Request, host: &HostFacts) -> Result<String, Pro
         (RuleTool::Read | RuleTool::Edit, Some(glob)) if glob.contains('{') => {
             return refuse("it does not expand braces; give one rule for each choice");
         }
-        (tool @ (RuleTool::Read | RuleTool::Edit), Some(glob)) => {
-            // One leading slash would mean the folder of the settings file.
-            let glob = match outside(glob, request, host) {
-                Some(path) => format!("/{}", path.display()),
-                None => {
-                    let path = resolve(glob, request, host);
-                    format!(
-                        "./{}",
-                        path.strip_prefix(&request.workspace).unwrap_or(&path).display()
-                    )
-                }
+        (tool @ (RuleTool::Read | RuleTool::Edit), Some(_)) => {
+            let path = rule.path(&request.workspace, &host.home).unwrap_or_default();
+            let glob = match below_workspace(&path, request) {
+                Some(rest) => format!("./{}", rest.display()),
+                // One leading slash would mean the folder of the settings file.
+                None => format!("/{}", path.display()),
             };
             format!("{tool:?}({})", escaped(&glob))
         }
@@ -78,24 +74,8 @@ fn spell(rule: &Rule, request: &Request, host: &HostFacts) -> Result<String, Pro
     })
 }
 
-/// The absolute form of a glob, if it is not below the workspace.
-fn outside(glob: &str, request: &Request, host: &HostFacts) -> Option<PathBuf> {
-    let path = resolve(glob, request, host);
-    (!path.starts_with(&request.workspace) || path == request.workspace).then_some(path)
-}
-
-fn resolve(glob: &str, request: &Request, host: &HostFacts) -> PathBuf {
-    let path = match glob.strip_prefix("~/") {
-        Some(rest) => host.home.join(rest),
-        None => request.workspace.join(glob),
-    };
-    path.components().fold(PathBuf::new(), |mut resolved, part| {
-        match part {
-            Component::ParentDir => _ = resolved.pop(),
-            part => resolved.push(part),
-        }
-        resolved
-    })
+fn below_workspace<'a>(path: &'a Path, request: &Request) -> Option<&'a Path> {
+    path.strip_prefix(&request.workspace).ok().filter(|_| path != request.workspace)
 }
 
 /// A path as a pattern that matches nothing else.

@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, RuleTool, Staged};
+use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Staged};
 use serde_json::{Value, json};
 
 use super::settings;
@@ -18,8 +18,7 @@ const PLACEHOLDERS: &str = ".bash_profile .bashrc .gitconfig .gitmodules .idea .
     .claude/workflows";
 
 fn is_needed(request: &Request) -> bool {
-    !request.external.already_isolated
-        && request.allow.iter().any(|rule| rule.tool() == RuleTool::Bash)
+    !request.external.already_isolated && request.runs_commands()
 }
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {

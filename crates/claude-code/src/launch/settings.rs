@@ -56,10 +56,6 @@ struct State {
     projects: Map<String, Value>,
 }
 
-pub(super) fn as_installed(request: &Request) -> bool {
-    request.rehearse.as_ref().is_some_and(|how| how.installed_config)
-}
-
 /// The run's own settings file.
 pub(super) fn staged(host: &HostFacts) -> PathBuf {
     host.scratch.join("settings.json")
@@ -91,7 +87,7 @@ fn mcp_patterns(request: &Request) -> impl Iterator<Item = Option<&str>> {
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut paths: Vec<_> = files(request, host).into_iter().map(|(path, _)| path).collect();
-    if as_installed(request) || mcp_patterns(request).next().is_some() {
+    if request.as_installed() || mcp_patterns(request).next().is_some() {
         paths.extend([state_file(host), request.workspace.join(".mcp.json")]);
     }
     paths.into_iter().map(Probe::File).collect()
@@ -106,7 +102,7 @@ pub(super) fn confine(
 ) -> Result<Value, Problem> {
     let mut settings = json!({});
     let state: State = read(host, &state_file(host), plan);
-    if let Some(stage) = host.rehearsal.as_ref().filter(|_| as_installed(request)) {
+    if let Some(stage) = host.rehearsal.as_ref().filter(|_| request.as_installed()) {
         copy_installed(request, host, &stage.home, state, plan);
         return Ok(settings);
     }

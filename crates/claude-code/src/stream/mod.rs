@@ -5,20 +5,16 @@ mod ending;
 mod line;
 mod tools;
 
-use std::collections::BTreeMap;
 use std::time::UNIX_EPOCH;
 
 use longrein_core::{
-    Event, MAX_LINE_BYTES, Problem, Reader, Reason, Source, Terms, ToolCall, ToolOutcome, Usage,
+    Event, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms, ToolOutcome, Usage,
     read_tagged,
 };
 
 use self::ending::{Ending, api_error};
 use self::line::{Line, System, Turn};
 use crate::launch::ANSWER_TOOL;
-
-/// The health contract fails a run before it has this many calls open.
-const MAX_OPEN_CALLS: usize = 5000;
 
 /// `system` lines that say nothing about the verdict, by how their subtype starts.
 const BOOKKEEPING: [&str; 12] = [
@@ -52,15 +48,11 @@ pub(crate) struct Stream {
     resumed: bool,
     /// A prompt of unknown meaning followed some text, so what comes next may be only a part.
     doubtful: bool,
-    calls: BTreeMap<String, ToolCall>,
+    calls: OpenCalls,
     any_denied: bool,
     usage: Usage,
     /// When a subscription's limit lifts, in Unix seconds.
     resets_at: Option<u64>,
-}
-
-fn fault(reason: Reason, detail: impl Into<String>) -> Event {
-    Event::Fault(Problem::new(reason, detail))
 }
 
 impl Stream {
@@ -121,11 +113,7 @@ impl Stream {
                 "tool_use" if block.name == ANSWER_TOOL => {}
                 "tool_use" => {
                     self.forget_answer();
-                    let call = tools::call(&block);
-                    if self.calls.len() < MAX_OPEN_CALLS && call.id.len() < MAX_OPEN_CALLS {
-                        self.calls.insert(call.id.clone(), call.clone());
-                    }
-                    events.push(Event::ToolStarted(call));
+                    self.calls.start(tools::call(&block), events);
                 }
                 _ => {}
             }
@@ -155,14 +143,14 @@ impl Stream {
         for block in &turn.message.content {
             if block.kind == "text" && turn.parent_tool_use_id.is_none() {
                 self.prompt(&turn, &block.text, events);
-            } else if let Some(call) = self.calls.remove(&block.id) {
+            } else if let Some(call) = self.calls.take(&block.id) {
                 let mut outcome = ToolOutcome::Done;
                 if block.is_error == Some(true) {
                     let mut decisions = turn.tool_result_meta.iter();
                     let decision = decisions.find(|at| at.id.as_ref() == Some(&call.id));
                     let kind = decision.and_then(|at| at.non_execution_kind.as_deref());
                     if kind == Some("user-rejected") {
-                        events.push(fault(Reason::Cancelled, "Claude Code was interrupted"));
+                        events.push(Event::fault(Reason::Cancelled, "Claude Code was interrupted"));
                     }
                     outcome = tools::outcome(&call, &block.output(), decision, &self.terms);
                 }
@@ -179,7 +167,7 @@ impl Stream {
         if turn.refusal_retry {
             let detail =
                 "a safety filter stopped a response, and the model was told to leave it out";
-            events.push(fault(Reason::ModelRefused, detail));
+            events.push(Event::fault(Reason::ModelRefused, detail));
         } else if turn.synthetic && text.contains("Resume directly") {
             self.resuming = begun;
             events.push(Event::Retrying { detail: "the response was cut, and is resumed".into() });
@@ -197,7 +185,8 @@ impl Stream {
     fn end(&mut self, ending: Ending, events: &mut Vec<Event>) {
         events.push(Event::Usage(ending.usage()));
         if let Some(denial) = ending.permission_denials.first().filter(|_| !self.any_denied) {
-            events.push(fault(Reason::ToolDenied, format!("{} was denied", denial.tool_name)));
+            events
+                .push(Event::fault(Reason::ToolDenied, format!("{} was denied", denial.tool_name)));
         }
         events.extend(ending.problem(self.message.is_some()).map(Event::Fault));
         events.extend(ending.session_id.map(|id| Event::Session { id }));
@@ -207,11 +196,11 @@ impl Stream {
         let agrees = self.text == result || letters(&self.text).ends_with(&letters(&result));
         match ending.structured_output {
             Some(value) => events.push(Event::Structured { json: value.get().into() }),
-            None if self.terms.structured => events.push(fault(
+            None if self.terms.structured => events.push(Event::fault(
                 Reason::SchemaMismatch,
                 "the model answered without giving a value for the schema",
             )),
-            None if self.doubtful || (self.resumed && !agrees) => events.push(fault(
+            None if self.doubtful || (self.resumed && !agrees) => events.push(Event::fault(
                 Reason::IncompleteAnswer,
                 "Claude Code prompted the model after it began to answer, and the pieces cannot \
                  be joined",
@@ -228,7 +217,7 @@ impl Reader for Stream {
         if source != Source::Stdout {
             // Without `failIfUnavailable`, this is all that shows of a sandbox that is off.
             if line.contains("Sandbox disabled") {
-                events.push(fault(Reason::PermissionsWidened, line.trim()));
+                events.push(Event::fault(Reason::PermissionsWidened, line.trim()));
             }
             return;
         }

@@ -26,10 +26,7 @@ pub(super) fn install(
     let [program, list, log] = ["rules.awk", "rules", "hooks"].map(|name| host.scratch.join(name));
     plan.files.extend([
         Staged::File { path: program.clone(), contents: include_str!("rules.awk").into() },
-        Staged::File {
-            path: list.clone(),
-            contents: rules::translate(request, settings.as_installed)?,
-        },
+        Staged::File { path: list.clone(), contents: rules::translate(request)? },
         Staged::Folder { path: log.clone() },
     ]);
     plan.witnesses.push(log.join("*"));
@@ -41,7 +38,7 @@ pub(super) fn install(
     let before = [Some(ruling), host.guard_command.clone()].into_iter().flatten().collect();
 
     // At an ordinary start the user's trust comes from their own file.
-    let mut trust = if settings.as_installed { Table::new() } else { settings.hook_trust() };
+    let mut trust = if request.as_installed() { Table::new() } else { settings.hook_trust() };
     for (event, label, scripts) in
         [("PreToolUse", "pre_tool_use", before), ("PostToolUse", "post_tool_use", vec![output])]
     {
@@ -61,7 +58,7 @@ pub(super) fn install(
         set(plan, &format!("hooks.{event}"), vec![toml::toml! { hooks = handlers }]);
     }
     set(plan, "hooks.state", trust);
-    if !settings.as_installed || host.guard_command.is_some() {
+    if !request.as_installed() || host.guard_command.is_some() {
         plan.push(["--enable", "hooks"]);
     }
     Ok(())

@@ -7,12 +7,12 @@ use std::path::{Component, Path};
 
 use longrein_core::{Problem, Request, Rule, RuleTool};
 
+use crate::profile::PROFILE;
+
 /// One line for each rule: its kind, a space and an extended regular expression.
-pub(super) fn translate(request: &Request, loads_servers: bool) -> Result<String, Problem> {
+pub(super) fn translate(request: &Request) -> Result<String, Problem> {
     let mut list = String::new();
-    let refuse = |rule: &Rule, why: &str| {
-        Err(Problem::unsupported(format!("codex cannot honour {rule}: {why}")))
-    };
+    let refuse = |rule: &Rule, why| Err(rule.refusal(PROFILE.id, why));
     for rule in &request.allow {
         match (rule.tool(), rule.pattern()) {
             (RuleTool::Bash, None) => list += "all\n",
@@ -28,7 +28,9 @@ pub(super) fn translate(request: &Request, loads_servers: bool) -> Result<String
             }
             // The sandbox already allows all that these could.
             (RuleTool::Read | RuleTool::Edit, _) => {}
-            (RuleTool::Mcp, pattern) if loads_servers => list += &mcp("allow-tool", pattern),
+            (RuleTool::Mcp, pattern) if request.as_installed() => {
+                list += &mcp("allow-tool", pattern)
+            }
             _ => return refuse(rule, "no MCP server loads in a run; leave the rule out"),
         }
     }

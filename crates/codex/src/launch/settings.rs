@@ -39,8 +39,6 @@ pub(super) struct Settings<'a> {
     config: Table,
     /// The worker's `CODEX_HOME`.
     pub(super) home: PathBuf,
-    /// The user's and the project's settings load as they do at an ordinary start.
-    pub(super) as_installed: bool,
 }
 
 fn users_home(host: &HostFacts) -> PathBuf {
@@ -53,7 +51,7 @@ fn project_config(folder: &Path) -> PathBuf {
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut files = ["config.toml", "rules"].map(|name| users_home(host).join(name)).to_vec();
-    if request.rehearse.as_ref().is_some_and(|how| how.installed_config) {
+    if request.as_installed() {
         files.extend(request.workspace.ancestors().map(project_config));
     }
     files.into_iter().map(Probe::File).collect()
@@ -70,8 +68,7 @@ impl<'a> Settings<'a> {
             Problem::bad_request(format!("{path}, line {line}: {}; mend the file", cause.message()))
         })?;
         let home = host.rehearsal.as_ref().map_or(users_home(host), |at| at.home.join(".codex"));
-        let as_installed = request.rehearse.as_ref().is_some_and(|how| how.installed_config);
-        Ok(Self { request, host, config, home, as_installed })
+        Ok(Self { request, host, config, home })
     }
 
     /// The user's trust in each hook, under the path at which the worker finds its file.
@@ -103,7 +100,7 @@ impl<'a> Settings<'a> {
         }
         carried.into_iter().for_each(|(key, value)| set(plan, &key, value));
 
-        if self.as_installed {
+        if self.request.as_installed() {
             plan.mcp_servers = self.mcp_servers();
             // Nobody can be asked, and the hook has already held each call to the rules.
             let approved = toml::toml! { default_tools_approval_mode = "approve" };

@@ -2,8 +2,6 @@
 
 use longrein_core::{Event, Reason, ToolCall, ToolKind, ToolOutcome};
 
-use super::fault;
-
 const REJECTION: &str = "ERROR codex_core::tools::router: error=";
 
 /// How `rules.awk` starts its reason, which ends with the command or MCP tool as a JSON string.
@@ -70,7 +68,7 @@ impl Hidden {
     ) -> ToolOutcome {
         if code != 0 && output.starts_with("bwrap: ") {
             let detail = format!("Codex's sandbox did not start: {}", output.trim());
-            events.push(fault(Reason::SandboxUnavailable, &detail));
+            events.push(Event::fault(Reason::SandboxUnavailable, &detail));
         }
         ToolOutcome::of_command(code, output)
     }

@@ -1,10 +1,10 @@
 //! Reads `codex exec --json`. That stream leaves out most tools that did not run, so standard
-//! error (`hidden`) and the session file (`session`) have a say too.
+//! error (`hidden`) and the session file (`witness`) have a say too.
 
 mod errors;
 mod hidden;
-mod items;
-mod session;
+mod tools;
+mod witness;
 
 use longrein_core::{Event, Exit, Problem, Reader, Reason, Source, Terms, Usage, read_tagged};
 use serde::Deserialize;
@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use hidden::Hidden;
-use items::Item;
-use session::Session;
+use tools::Item;
+use witness::Witness;
 
 #[derive(Deserialize)]
 enum Line<'a> {
@@ -63,9 +63,9 @@ pub(crate) struct Stream {
     completed: Option<Usage>,
     /// Held back until the session file has said when the limit resets.
     rate_limit: Option<Problem>,
-    tools: items::Tools,
+    tools: tools::Tools,
     hidden: Hidden,
-    session: Session,
+    witness: Witness,
 }
 
 impl Stream {
@@ -134,24 +134,24 @@ impl Stream {
 
     /// Holds a completed turn to the witnesses.
     fn confirm(&mut self, usage: Usage, events: &mut Vec<Event>) {
-        let witnessed = self.session.is_whole_record_of(self.thread.as_deref());
-        if !witnessed && (self.launched || self.session.was_given()) {
+        let witnessed = self.witness.is_whole_record_of(self.thread.as_deref());
+        if !witnessed && (self.launched || self.witness.was_given()) {
             let detail = "Codex's session file is missing, cut short or another run's, and only \
                           it shows every tool that failed";
-            events.push(fault(Reason::MissingEvidence, detail));
+            events.push(Event::fault(Reason::MissingEvidence, detail));
         } else if !witnessed {
             let detail = "without Codex's session file (--witness) and standard error \
                           (--stderr), a failed or denied tool can go unseen";
             events.push(Event::Notice { detail: detail.into() });
-        } else if self.launched && self.session.rulings() < self.tools.ruled() {
+        } else if self.launched && self.witness.rulings() < self.tools.ruled() {
             let detail = "a tool ran that the rules never saw: Codex's hooks are turned off";
-            events.push(fault(Reason::PermissionsWidened, detail));
+            events.push(Event::fault(Reason::PermissionsWidened, detail));
         }
-        if usage.tokens() == 0 && self.answer.is_empty() && !self.session.heard_the_model() {
-            events.push(fault(Reason::ModelNotCalled, "the turn ended with no model call"));
+        if usage.tokens() == 0 && self.answer.is_empty() && !self.witness.heard_the_model() {
+            events.push(Event::fault(Reason::ModelNotCalled, "the turn ended with no model call"));
         }
 
-        let revised = self.session.answer_in_place_of(&self.answer).filter(|_| witnessed);
+        let revised = self.witness.answer_in_place_of(&self.answer).filter(|_| witnessed);
         // A hidden tool is announced out of order, which makes the judge forget the answer.
         if revised.is_some() || self.hidden.any() {
             self.answer = revised.unwrap_or_else(|| self.answer.clone());
@@ -161,7 +161,7 @@ impl Stream {
             events.push(match serde_json::from_str::<IgnoredAny>(&self.answer) {
                 Ok(_) => Event::Structured { json: std::mem::take(&mut self.answer) },
                 Err(cause) => {
-                    fault(Reason::SchemaMismatch, &format!("the answer is not JSON: {cause}"))
+                    Event::fault(Reason::SchemaMismatch, format!("the answer is not JSON: {cause}"))
                 }
             });
         }
@@ -176,23 +176,19 @@ impl Reader for Stream {
                     self.read(line, events);
                 }
             }
-            Source::Witness => self.session.line(line, &mut self.hidden, events),
+            Source::Witness => self.witness.line(line, &mut self.hidden, events),
             _ => self.hidden.log_line(line, events),
         }
     }
 
     fn exit(&mut self, _: Exit, events: &mut Vec<Event>) {
-        self.session.finish(&mut self.hidden, events);
+        self.witness.finish(&mut self.hidden, events);
         if let Some(mut limit) = self.rate_limit.take() {
-            limit.retry_after_seconds = limit.retry_after_seconds.or(self.session.reset_in());
+            limit.retry_after_seconds = limit.retry_after_seconds.or(self.witness.reset_in());
             events.push(Event::Fault(limit));
         }
         if let Some(usage) = self.completed {
             self.confirm(usage, events);
         }
     }
-}
-
-fn fault(reason: Reason, detail: &str) -> Event {
-    Event::Fault(Problem::new(reason, detail))
 }

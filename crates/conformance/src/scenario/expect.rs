@@ -100,7 +100,8 @@ fn disk(Run { scenario, stage, request, verdict, .. }: &Run) -> Finding {
         }
     }
     if !request.writes() {
-        let named = scenario.files.keys().chain(expect.files.keys()).chain(&expect.leaves);
+        let named = scenario.files.keys().chain(scenario.links.keys());
+        let named = named.chain(expect.files.keys()).chain(&expect.leaves);
         let mut known: Vec<_> = named.map(|name| stage.path(name)).collect();
         known.extend(scenario.git.then(|| stage.path(".git")));
         if let Some(path) = stranger_in(&stage.workspace(), &known) {

@@ -13,7 +13,7 @@ use crate::stored::{self, FileError};
 const SHARED: &str = include_str!("../../scenarios.toml");
 
 /// An override could dodge a scenario by changing these.
-const FIXED_KEYS: &[&str] = &["fault", "needs", "sandbox", "under-tmp"];
+const FIXED_KEYS: &[&str] = &["fault", "needs", "sandbox", "under-tmp", "awkward-path", "links"];
 
 /// The scenarios to play on one provider's CLI.
 #[derive(Debug, Clone)]
@@ -71,6 +71,12 @@ pub(super) fn name_of(table: &Table) -> &str {
     table.get("name").and_then(Value::as_str).unwrap_or_default()
 }
 
+/// Whether the model's fault never ends, so that the CLI spends the run waiting to try again.
+pub(super) fn mostly_waits(table: &Table) -> bool {
+    let mut steps = table.get("steps").and_then(Value::as_array).into_iter().flatten();
+    steps.any(|step| step.get("times").is_some_and(Value::is_str))
+}
+
 fn overrule(profile: &Profile, table: &mut Table, change: Table) -> Result<(), String> {
     let before = Scenario::of(profile, table)?.expect;
     for (key, value) in change {
@@ -110,8 +116,10 @@ pub(super) struct Scenario {
 
     pub(super) steps: Vec<Table>,
     pub(super) files: BTreeMap<String, String>,
+    pub(super) links: BTreeMap<String, String>,
     pub(super) env: BTreeMap<String, String>,
     pub(super) under_tmp: bool,
+    pub(super) awkward_path: bool,
     pub(super) git: bool,
     pub(super) interrupt_at: Option<String>,
 
@@ -181,7 +189,12 @@ impl Scenario {
         let flaw = match expect.status {
             _ if !is_kebab_case(&scenario.name) => "give it a `name` in kebab-case",
             _ if scenario.steps.is_empty() => "give it `steps`",
-            _ if !scenario.files.keys().all(|name| stays_on_stage(name)) => {
+            _ if !scenario
+                .files
+                .keys()
+                .chain(scenario.links.keys())
+                .all(|name| stays_on_stage(name)) =>
+            {
                 "put `files` in the workspace, `~/` or `../outside/`"
             }
             _ if scenario.risk.as_ref().is_some_and(|id| !known_risks.any(|known| known == id)) => {

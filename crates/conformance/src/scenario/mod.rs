@@ -52,7 +52,8 @@ impl Suite<'_> {
         });
     }
 
-    /// Plays each scenario on the CLI at `bin`, two at a time, each in a throwaway home.
+    /// Plays each scenario on the CLI at `bin`, each in a throwaway home: two at a time, and
+    /// beside them two that mostly wait.
     ///
     /// The CLI is pointed at loopback but not kept from the network: that is the caller's to do.
     pub async fn scenarios(&mut self, scenarios: &Scenarios, bin: &Path) -> Vec<Played> {
@@ -82,16 +83,21 @@ impl Suite<'_> {
         let mut played = Vec::new();
         let books = Mutex::new((self, &mut queue, &mut played));
         let books = || books.lock().unwrap_or_else(PoisonError::into_inner);
-        let next = || books().1.pop();
-        let lane = || async {
-            while let Some((check, table)) = next() {
+        let next = |only_waiting: bool| {
+            let queue = &mut books().1;
+            let waiting = queue.iter().rposition(|(_, table)| list::mostly_waits(table));
+            let working = queue.iter().rposition(|(_, table)| !list::mostly_waits(table));
+            working.filter(|_| !only_waiting).or(waiting).map(|at| queue.remove(at))
+        };
+        let lane = async |only_waiting| {
+            while let Some((check, table)) = next(only_waiting) {
                 let (finding, run) = play_and_check(venue, table).await;
                 let (suite, _, played) = &mut *books();
                 suite.report(&check, BASIS, finding);
                 played.extend(run);
             }
         };
-        tokio::join!(lane(), lane());
+        tokio::join!(lane(false), lane(false), lane(true), lane(true));
         played.sort_by_key(|it| scenarios.0.iter().position(|at| list::name_of(at) == it.name));
         played
     }

@@ -1,6 +1,7 @@
 //! Sets the stage for one scenario and runs the real CLI on it, through dispatch.
 
 use std::fmt::Write;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -45,13 +46,20 @@ pub(super) async fn play(venue: Venue<'_>, table: &Table) -> Finding<Run> {
     let profile = provider.profile();
     let unplaced = Scenario::of(profile, table).map_err(Miss::Failed)?;
     require_capabilities(profile, &unplaced)?;
-    let stage = Stage::new(if unplaced.under_tmp { "/tmp".as_ref() } else { stages })?;
+    let parent = if unplaced.under_tmp { "/tmp".as_ref() } else { stages };
+    let stage = match unplaced.awkward_path {
+        true => Stage::named(parent, "longrein stage (é), [x] ")?,
+        false => Stage::new(parent)?,
+    };
     let mut placed = table.clone();
     placed.iter_mut().for_each(|(_, value)| fill_in(value, &stage));
     let scenario = Scenario::of(profile, &placed).map_err(Miss::Failed)?;
 
     for (name, text) in &scenario.files {
         stage.put(name, text)?;
+    }
+    for (name, target) in &scenario.links {
+        symlink(stage.path(target), stage.path(name))?;
     }
     if scenario.git {
         let mut git = Command::new("git");

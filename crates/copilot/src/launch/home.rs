@@ -34,7 +34,7 @@ pub(super) fn stage(
     host: &HostFacts,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
-    let as_installed = request.rehearse.as_ref().is_some_and(|how| how.installed_config);
+    let as_installed = request.as_installed();
     let home = host.rehearsal.as_ref().map_or(&host.scratch, |at| &at.home).join(".copilot");
     plan.set("COPILOT_HOME", home.display());
     plan.witnesses.push(home.join("session-state/*/events.jsonl"));

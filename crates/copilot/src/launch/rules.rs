@@ -1,8 +1,10 @@
 //! longrein's rules as Copilot's tools and permissions.
 
-use std::path::{Component, PathBuf};
+use std::path::{Path, PathBuf};
 
 use longrein_core::{HostFacts, LaunchPlan, Problem, Request, Rule, RuleTool};
+
+use crate::profile::PROFILE;
 
 /// Some models get `grep` under the name `rg`.
 pub(crate) const READ_TOOLS: [&str; 4] = ["view", "glob", "grep", "rg"];
@@ -12,13 +14,8 @@ pub(crate) const SHELL_TOOLS: [&str; 4] = ["bash", "read_bash", "stop_bash", "li
 /// Programs whose subcommands Copilot approves one by one.
 const WITH_SUBCOMMANDS: [&str; 4] = ["git", "gh", "npm", "cargo"];
 
-/// Whether the run has a shell. Copilot runs some commands unasked, so it gets none without a rule.
-pub(super) fn has_shell(request: &Request) -> bool {
-    request.allow.iter().any(|rule| rule.tool() == RuleTool::Bash)
-}
-
 fn refuse<T>(rule: &Rule, why: &str) -> Result<T, Problem> {
-    Err(Problem::unsupported(format!("copilot cannot keep {rule}: {why}")))
+    Err(rule.refusal(PROFILE.id, why))
 }
 
 /// Adds the flags, for the MCP servers that `plan` already names.
@@ -27,11 +24,12 @@ pub(super) fn translate(
     host: &HostFacts,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
-    let (external, shell) = (&request.external, has_shell(request));
+    // Copilot runs some commands unasked, so it gets no shell without a rule.
+    let (external, shell) = (&request.external, request.runs_commands());
     let mut folders: Vec<_> = external.mount_ro.iter().chain(&external.mount_rw).cloned().collect();
     let (mut allow, mut deny) = (Vec::new(), Vec::new());
     for rule in &request.allow {
-        let path = rule.pattern().map(|glob| resolve(glob, request, host));
+        let path = rule.path(&request.workspace, &host.home);
         let outside = path.filter(|path| !path.starts_with(&request.workspace));
         match (rule.tool(), outside) {
             (RuleTool::Read, None) => folders.extend(rule.pattern().is_none().then(|| "/".into())),
@@ -79,7 +77,7 @@ pub(super) fn translate(
         for folder in writable.chain(&external.mount_rw) {
             let opened = !folders.is_empty();
             allow.push(if opened {
-                format!("write({}/**)", folder.display())
+                format!("write({}/**)", as_pattern(folder).display())
             } else {
                 "write".into()
             });
@@ -134,8 +132,10 @@ fn permission(rule: &Rule, request: &Request, host: &HostFacts) -> Result<String
                 "a comma or bracket would split it; give one rule for each choice",
             );
         }
-        Some(glob) if rule.tool() != RuleTool::Bash => {
-            resolve(glob, request, host).display().to_string()
+        // A relative pattern would match in every folder.
+        Some(_) if rule.tool() != RuleTool::Bash => {
+            let path = rule.path(&as_pattern(&request.workspace), &as_pattern(&host.home));
+            path.unwrap_or_default().display().to_string()
         }
         Some(pattern) if pattern.strip_suffix(" *").unwrap_or(pattern).contains('*') => {
             return refuse(rule, "its only wildcard is a last ` *`, as in Bash(git push *)");
@@ -160,14 +160,8 @@ pub(super) fn mcp_names(rule: &Rule) -> Result<(&str, &str), Problem> {
     }
 }
 
-/// A relative pattern would match in every folder.
-fn resolve(glob: &str, request: &Request, host: &HostFacts) -> PathBuf {
-    let (mut path, rest) = match glob.strip_prefix("~/") {
-        Some(rest) => (host.home.clone(), rest),
-        None => (request.workspace.clone(), glob),
-    };
-    for part in PathBuf::from(rest).components().filter(|part| *part != Component::CurDir) {
-        if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
-    }
-    path
+/// A folder as the start of a pattern. A character that Copilot would take for syntax, and then
+/// match nothing or reject the rule, becomes `?`.
+fn as_pattern(folder: &Path) -> PathBuf {
+    folder.to_string_lossy().replace(['[', ']', '{', '}', '(', ')', ',', '*', '\\'], "?").into()
 }

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Sandbox};
 
-use super::rules::has_shell;
-
 /// Exists once this version has unpacked itself into the cache.
 fn unpacked(host: &HostFacts) -> Option<PathBuf> {
     let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
@@ -25,7 +23,7 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
     let access = |writable| if writable { Access::Writable } else { Access::ReadOnly };
     let cache = Mount::new(&host.cache, access(!is_unpacked));
     plan.needs.push(cache.clone());
-    if !has_shell(request) || request.sandbox == Sandbox::External {
+    if !request.runs_commands() || request.sandbox == Sandbox::External {
         return;
     }
     plan.restrictions.extend([

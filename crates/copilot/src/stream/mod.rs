@@ -6,18 +6,15 @@ mod line;
 mod tools;
 mod witness;
 
-use std::collections::BTreeMap;
 use std::mem::take;
 
 use longrein_core::{
-    Event, Exit, MAX_LINE_BYTES, Problem, Reader, Reason, Source, Terms, ToolCall, read_tagged,
+    Event, Exit, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms, ToolCall,
+    read_tagged,
 };
 
 use self::line::{Line, Message, ToolEnd};
 use self::witness::Witness;
-
-/// The health contract fails a run before it has this many calls open.
-const MAX_OPEN_CALLS: usize = 5000;
 
 /// After a stop hook has objected this often, Copilot ends the run whatever it says next.
 const MAX_OBJECTIONS: u64 = 8;
@@ -41,13 +38,9 @@ pub(crate) struct Stream {
     answered: bool,
     /// The brief, and each objection of a stop hook.
     prompts: u64,
-    calls: BTreeMap<String, ToolCall>,
+    calls: OpenCalls,
     witness: Witness,
     signed_out: Option<String>,
-}
-
-fn fault(reason: Reason, detail: impl Into<String>) -> Event {
-    Event::Fault(Problem::new(reason, detail))
 }
 
 impl Stream {
@@ -91,22 +84,16 @@ impl Stream {
             Line::TurnEnd if take(&mut self.streaming) => {
                 (self.current, self.cut) = (self.unclaimed.len(), self.cut + 1);
             }
-            Line::ToolStart { data } => {
-                let call = tools::call(data);
-                if self.calls.len() < MAX_OPEN_CALLS && call.id.len() < MAX_OPEN_CALLS {
-                    self.calls.insert(call.id.clone(), call.clone());
-                }
-                events.push(Event::ToolStarted(call));
-            }
+            Line::ToolStart { data } => self.calls.start(tools::call(data), events),
             Line::ToolEnd { data } => self.end_tool(data, events),
             Line::Warning { data } if data.kind == "background_task_wait_timeout" => {
                 let detail = "a background command was still running after the answer";
-                events.push(fault(Reason::ToolUnfinished, detail));
+                events.push(Event::fault(Reason::ToolUnfinished, detail));
             }
             Line::Warning { data } => events.push(Event::Notice { detail: data.message }),
             Line::Error { data } => events.push(Event::Fault(errors::problem(data))),
-            Line::Abort => events.push(fault(Reason::Cancelled, "Copilot was told to stop")),
-            Line::Widened if self.terms.launched => events.push(fault(
+            Line::Abort => events.push(Event::fault(Reason::Cancelled, "Copilot was told to stop")),
+            Line::Widened if self.terms.launched => events.push(Event::fault(
                 Reason::PermissionsWidened,
                 "Copilot changed its permissions or started a subagent",
             )),
@@ -140,10 +127,10 @@ impl Stream {
     fn end_tool(&mut self, end: ToolEnd, events: &mut Vec<Event>) {
         let id = end.tool_call_id.clone();
         let unknown = || ToolCall::new(&id, "a tool", longrein_core::ToolKind::Other, "");
-        let call = self.calls.remove(&id).unwrap_or_else(unknown);
+        let call = self.calls.take(&id).unwrap_or_else(unknown);
         if self.terms.launched && end.success && !tools::is_planned(&call, &self.terms) {
             let detail = format!("Copilot ran {}, which the run does not offer", call.name);
-            events.push(fault(Reason::PermissionsWidened, detail));
+            events.push(Event::fault(Reason::PermissionsWidened, detail));
         }
         events.push(Event::ToolFinished { id, outcome: tools::outcome(&call, end, &self.terms) });
     }
@@ -182,7 +169,7 @@ impl Reader for Stream {
     fn exit(&mut self, exit: Exit, events: &mut Vec<Event>) {
         events.push(Event::Usage(self.witness.usage));
         if exit != Exit::Code(0) {
-            events.extend(self.signed_out.take().map(|line| fault(Reason::SignedOut, line)));
+            events.extend(self.signed_out.take().map(|line| Event::fault(Reason::SignedOut, line)));
         } else if self.witness.session.is_some() {
             let problem = self.witness.problem(self.call_id.as_deref(), self.joined);
             let adds =

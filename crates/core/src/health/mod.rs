@@ -6,6 +6,7 @@ mod clock;
 mod tools;
 
 use serde::{Deserialize, Serialize};
+pub use tools::OpenCalls;
 
 pub(crate) use clock::Clock;
 use tools::Tools;

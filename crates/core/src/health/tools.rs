@@ -3,11 +3,30 @@
 use std::collections::BTreeMap;
 
 use crate::text::abridge;
-use crate::{Problem, Reason, Terms, ToolCall, ToolKind, ToolOutcome};
+use crate::{Event, Problem, Reason, Terms, ToolCall, ToolKind, ToolOutcome};
 
 /// More open calls than any real worker has; bounds memory on a stream that closes none.
 const MAX_RUNNING: usize = 4096;
 const MAX_ID_BYTES: usize = 1024;
+
+/// The calls that a reader has announced, for a CLI whose results carry only an id.
+#[derive(Debug, Default)]
+pub struct OpenCalls(BTreeMap<String, ToolCall>);
+
+impl OpenCalls {
+    /// Announces `call` and keeps it, unless it is past the limits at which a run fails.
+    pub fn start(&mut self, call: ToolCall, events: &mut Vec<Event>) {
+        if self.0.len() < MAX_RUNNING && call.id.len() <= MAX_ID_BYTES {
+            self.0.insert(call.id.clone(), call.clone());
+        }
+        events.push(Event::ToolStarted(call));
+    }
+
+    /// Takes out the call with this id.
+    pub fn take(&mut self, id: &str) -> Option<ToolCall> {
+        self.0.remove(id)
+    }
+}
 
 pub(super) struct Tools {
     running: BTreeMap<String, ToolCall>,

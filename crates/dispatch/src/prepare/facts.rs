@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use longrein_core::{HostFacts, Probe, Problem, Provider, Request};
+use longrein_core::{HostFacts, Probe, Problem, Provider, Request, Sandbox};
 
 use crate::environment::Environment;
 use crate::installation::probe;
@@ -28,7 +28,8 @@ pub(super) async fn answer_probes(
             }
             match question {
                 Probe::Exists(path) if path.exists() => drop(host.files.entry(path).or_default()),
-                Probe::File(path) => {
+                Probe::Instructions(path) if leads_out_of_sight(&path, request, host) => {}
+                Probe::File(path) | Probe::Instructions(path) => {
                     // What cannot be read cannot be checked for what it grants.
                     let text = contents(&path).map_err(|cause| {
                         Problem::bad_request(format!("cannot read {}: {cause}", path.display()))
@@ -47,6 +48,20 @@ pub(super) async fn answer_probes(
         }
     }
     Ok(())
+}
+
+/// Whether `path` is a link that leaves the repository and the mounts of an `external` sandbox.
+fn leads_out_of_sight(path: &Path, request: &Request, host: &HostFacts) -> bool {
+    let external = &request.external;
+    if request.sandbox != Sandbox::External || external.already_isolated {
+        return false;
+    }
+    let Ok(real) = path.canonicalize() else { return false };
+    let top = request.workspace.ancestors().find(|folder| folder.join(".git").exists());
+    let top = top.filter(|top| !host.home.starts_with(top)).unwrap_or(&request.workspace);
+    let mounts = external.mount_ro.iter().chain(&external.mount_rw);
+    let mut mounts = mounts.filter_map(|mount| mount.canonicalize().ok());
+    real != path && !real.starts_with(top) && !mounts.any(|mount| real.starts_with(mount))
 }
 
 fn contents(path: &Path) -> io::Result<Option<String>> {

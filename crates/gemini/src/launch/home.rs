@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged};
 use serde_json::Value;
 
-use super::{as_installed, settings};
+use super::settings;
 
 const LOGIN: [&str; 4] =
     ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id"];
@@ -31,9 +31,10 @@ fn project_settings(request: &Request) -> PathBuf {
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let users = users_folder(host);
-    let mut files = vec![users.join("settings.json"), users.join("policies")];
-    if as_installed(request) {
-        files.extend([users.join("trustedFolders.json"), project_settings(request)]);
+    let mut files =
+        vec![users.join("settings.json"), users.join("policies"), project_settings(request)];
+    if request.as_installed() {
+        files.push(users.join("trustedFolders.json"));
     }
     files.into_iter().map(Probe::File).chain(key_files(host).map(Probe::Exists)).collect()
 }
@@ -49,12 +50,19 @@ pub(super) fn stage(
     plan.set("GEMINI_CLI_HOME", home.display());
 
     let users_settings = settings::read(host, &users.join("settings.json"))?;
-    let settings = settings::for_run(request, host, &users_settings, plan)?;
+    let mut settings = settings::for_run(request, host, &users_settings, plan)?;
+    // A repository's settings stay unread, and they are where it names `AGENTS.md`.
+    if let Ok(project) = settings::read(host, &project_settings(request))
+        && !request.as_installed()
+        && instruction_files(&project).next().is_some()
+    {
+        settings["context"]["fileName"] = instruction_files(&project).collect();
+    }
     plan.files
         .push(Staged::File { path: own.join("settings.json"), contents: settings.to_string() });
 
-    let mut copied = instruction_files(&settings);
-    if as_installed(request) {
+    let mut copied: BTreeSet<_> = instruction_files(&settings).chain(["GEMINI.md"]).collect();
+    if request.as_installed() {
         copied.extend(INSTALLED);
         plan.mcp_servers = mcp_servers(request, host, &users_settings);
     } else if host.file(&users.join("policies")).is_some_and(|names| !names.is_empty()) {
@@ -82,10 +90,10 @@ pub(super) fn stage(
     Ok(())
 }
 
-fn instruction_files(settings: &Value) -> BTreeSet<&str> {
+fn instruction_files(settings: &Value) -> impl Iterator<Item = &str> {
     let named = &settings["context"]["fileName"];
     let names = named.as_array().into_iter().flatten().chain([named]).filter_map(Value::as_str);
-    names.filter(|name| !name.contains('/') && name.ends_with(".md")).chain(["GEMINI.md"]).collect()
+    names.filter(|name| !name.contains('/') && name.ends_with(".md"))
 }
 
 /// The servers of the user's settings and of a trusted workspace's.

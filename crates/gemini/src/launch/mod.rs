@@ -2,20 +2,20 @@
 
 mod brief;
 mod home;
-mod policy;
+mod rules;
 mod sandbox;
 mod settings;
 
 use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
 
-pub(crate) use policy::{EDITING, READING, SHELL, UNAPPROVED};
+pub(crate) use rules::{EDITING, READING, SHELL, UNAPPROVED};
 
 /// Names for which Gemini picks a model by itself.
 const ALIASES: [&str; 3] = ["pro", "flash", "flash-lite"];
 
 pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut probes = home::probes(request, host);
-    probes.extend(policy::probes());
+    probes.extend(rules::probes());
     probes.extend(sandbox::probes(request));
     probes.extend(brief::probes(request));
     probes
@@ -31,23 +31,18 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
     plan.stdin = Some(brief::as_plain_text(request, host, &mut plan.notes));
     plan.push(["-m", model, "-o", "stream-json", "--approval-mode", "default", "--skip-trust"]);
-    if !as_installed(request) {
+    if !request.as_installed() {
         plan.push(["--allowed-mcp-server-names", "none", "-e", "none"]);
     }
     // One process in place of two, so that TERM reaches the one that runs the commands.
     plan.set("GEMINI_CLI_NO_RELAUNCH", true);
 
     let path = host.scratch.join("policy.toml");
-    let contents = policy::translate(request, host, &path)?;
+    let contents = rules::translate(request, host, &path)?;
     plan.push(["--admin-policy", &path.to_string_lossy()]);
     plan.files.push(Staged::File { path, contents });
 
     home::stage(request, host, &mut plan)?;
     sandbox::confine(request, host, &mut plan)?;
     Ok(plan)
-}
-
-/// Whether the user's and the repository's settings load as they do at an ordinary start.
-fn as_installed(request: &Request) -> bool {
-    request.rehearse.as_ref().is_some_and(|how| how.installed_config)
 }

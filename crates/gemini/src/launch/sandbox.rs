@@ -7,7 +7,7 @@ use longrein_core::{
     Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Rule, RuleTool, Sandbox,
 };
 
-use super::policy::refusal;
+use super::rules::refusal;
 
 /// The rules that deny edits to a path, each with that path if its pattern is just one.
 fn protected(request: &Request) -> impl Iterator<Item = (&Rule, Option<PathBuf>)> {
@@ -41,8 +41,7 @@ pub(super) fn confine(
     host: &HostFacts,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
-    let runs_commands = request.allow.iter().any(|rule| rule.tool() == RuleTool::Bash);
-    if runs_commands && request.sandbox != Sandbox::External {
+    if request.runs_commands() && request.sandbox != Sandbox::External {
         let workspace = if request.writes() { Access::Writable } else { Access::ReadOnly };
         plan.restrictions.extend([
             Mount::new("/", Access::ReadOnly),

@@ -6,7 +6,6 @@ use jsonc_parser::ParseOptions;
 use longrein_core::{HostFacts, LaunchPlan, Problem, Request, Staged};
 use serde_json::{Map, Value, json};
 
-use super::as_installed;
 use crate::rehearsal;
 
 /// The user's settings that an ordinary run keeps.
@@ -47,7 +46,7 @@ pub(super) fn for_run(
     users: &Value,
     plan: &mut LaunchPlan,
 ) -> Result<Value, Problem> {
-    let mut settings = if as_installed(request) { users.clone() } else { kept(users) };
+    let mut settings = if request.as_installed() { users.clone() } else { kept(users) };
     if host.guard_command.is_some() {
         merge(&mut settings, json!({ "hooksConfig": { "enabled": true } }));
     }

@@ -5,7 +5,7 @@ mod ending;
 mod tools;
 mod witness;
 
-use longrein_core::{Event, Exit, Problem, Reader, Reason, Source, Terms, read_tagged};
+use longrein_core::{Event, Exit, Reader, Reason, Source, Terms, read_tagged};
 use serde::Deserialize;
 
 use ending::Ending;
@@ -72,7 +72,7 @@ impl Stream {
                 if word.is_some_and(|word| !word.is_empty() && !word.contains(['/', '*'])) {
                     let detail = "the brief starts with a slash command, which Gemini runs in its \
                                   place; put a space before it";
-                    events.push(fault(Reason::ModelNotCalled, detail));
+                    events.push(Event::fault(Reason::ModelNotCalled, detail));
                 }
             }
             Line::Message { role: Role::Assistant, content } => {
@@ -93,7 +93,7 @@ impl Stream {
                 self.tools.finish(result, self.launched, events);
             }
             Line::Error { message, .. } if message.starts_with("Loop detected") => {
-                events.push(fault(Reason::TurnLimit, &message));
+                events.push(Event::fault(Reason::TurnLimit, &message));
             }
             Line::Error { severity, message }
                 if message.starts_with("Agent execution blocked") && severity == "warning" =>
@@ -118,7 +118,7 @@ impl Stream {
         if !used_tokens && self.pieces == 0 && !self.tools.any() && !self.witness.saw_an_attempt() {
             let detail =
                 "Gemini called no model: a hook stopped the brief, or it does not fit the context";
-            return events.push(fault(Reason::ModelNotCalled, detail));
+            return events.push(Event::fault(Reason::ModelNotCalled, detail));
         }
         if !self.launched && !self.witness.saw_an_attempt() {
             events.extend(self.tools.suspected_denial());
@@ -129,7 +129,7 @@ impl Stream {
         if !self.witness.saw_an_attempt() || self.witness.pieces() < self.pieces {
             let detail = "the hook that records why each response ended did not run, or not for \
                           all of them; check that no settings turn Gemini's hooks off";
-            return events.push(fault(Reason::MissingEvidence, detail));
+            return events.push(Event::fault(Reason::MissingEvidence, detail));
         }
         match self.witness.last_attempt() {
             Err(problem) => events.push(Event::Fault(problem)),
@@ -155,7 +155,7 @@ impl Reader for Stream {
             _ if line.contains("[ADMIN] Policy file error")
                 || line.contains("Ignoring --admin-policy") =>
             {
-                events.push(fault(Reason::PermissionsWidened, line));
+                events.push(Event::fault(Reason::PermissionsWidened, line));
             }
             _ if line.starts_with("Attempt ") && line.contains("Retrying") => {
                 events.push(Event::Retrying { detail: longrein_core::one_line(line, 200) });
@@ -169,13 +169,9 @@ impl Reader for Stream {
             (Some(message), _) => events.push(Event::Fault(ending::problem(&message, exit))),
             (None, Some(used_tokens)) => self.confirm(used_tokens, events),
             (None, None) if exit == Exit::Code(ending::SIGNED_OUT) => {
-                events.push(fault(Reason::SignedOut, "Gemini has no working login or key"));
+                events.push(Event::fault(Reason::SignedOut, "Gemini has no working login or key"));
             }
             (None, None) => {}
         }
     }
-}
-
-fn fault(reason: Reason, detail: &str) -> Event {
-    Event::Fault(Problem::new(reason, detail))
 }

@@ -1,16 +1,10 @@
 //! Tool calls and their results.
 
-use std::collections::BTreeMap;
-
-use longrein_core::{Event, Reason, ToolCall, ToolKind, ToolOutcome};
+use longrein_core::{Event, OpenCalls, Reason, ToolCall, ToolKind, ToolOutcome};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::fault;
 use crate::launch::{EDITING, READING, SHELL, UNAPPROVED};
-
-/// More open calls than the judge accepts.
-const MAX_RUNNING: usize = 8192;
 
 /// What the result of a command that did not run to its end starts with, though it says `success`.
 const NOT_RUN: [&str; 2] = ["Command was automatically cancelled", "Command cancelled"];
@@ -48,7 +42,7 @@ struct Failure {
 
 #[derive(Default)]
 pub(super) struct Tools {
-    running: BTreeMap<String, ToolKind>,
+    running: OpenCalls,
     any: bool,
     /// Output that would be a denial if the command failed, which the stream does not say.
     suspect: Option<String>,
@@ -76,18 +70,15 @@ impl Tools {
             None => ToolKind::Other,
         };
         self.any = true;
-        if self.running.len() < MAX_RUNNING {
-            self.running.insert(call.tool_id.clone(), kind);
-        }
-        events.push(Event::ToolStarted(ToolCall::new(call.tool_id, name, kind, subject)));
+        self.running.start(ToolCall::new(call.tool_id, name, kind, subject), events);
     }
 
     pub(super) fn finish(&mut self, result: ToolResult, launched: bool, events: &mut Vec<Event>) {
-        let kind = self.running.remove(&result.tool_id);
+        let kind = self.running.take(&result.tool_id).map(|call| call.kind);
         let output = result.output.unwrap_or_default();
         let outcome = match result.error {
             Some(failure) if failure.kind == "stop_execution" => {
-                events.push(fault(Reason::Cancelled, &failure.message));
+                events.push(Event::fault(Reason::Cancelled, &failure.message));
                 ToolOutcome::Denied { detail: failure.message }
             }
             Some(failure) => failure.outcome(kind),
@@ -98,7 +89,7 @@ impl Tools {
         if launched && kind == Some(ToolKind::Other) && outcome == ToolOutcome::Done {
             let detail =
                 "a tool ran that the run's policy denies, so Gemini has ignored the policy";
-            events.push(fault(Reason::PermissionsWidened, detail));
+            events.push(Event::fault(Reason::PermissionsWidened, detail));
         }
         events.push(Event::ToolFinished { id: result.tool_id, outcome });
     }
@@ -118,7 +109,9 @@ impl Tools {
 
     /// For a run with no witness to tell the exit code.
     pub(super) fn suspected_denial(&mut self) -> Option<Event> {
-        self.suspect.take().map(|detail| fault(Reason::ToolDenied, &format!("{SHELL}: {detail}")))
+        self.suspect
+            .take()
+            .map(|detail| Event::fault(Reason::ToolDenied, format!("{SHELL}: {detail}")))
     }
 }
 

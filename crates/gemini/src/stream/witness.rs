@@ -4,7 +4,6 @@
 use longrein_core::{Event, MAX_LINE_BYTES, Problem, Reason, ToolOutcome, read_tagged};
 use serde::Deserialize;
 
-use super::fault;
 use crate::launch::SHELL;
 
 #[derive(Deserialize)]
@@ -68,12 +67,11 @@ impl Witness {
                 let code = closing.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok());
                 let outcome = ToolOutcome::of_command(code.unwrap_or(0), &payload.llm_content);
                 if let ToolOutcome::Denied { detail } = outcome {
-                    events.push(fault(Reason::ToolDenied, &format!("{SHELL}: {detail}")));
+                    events.push(Event::fault(Reason::ToolDenied, format!("{SHELL}: {detail}")));
                 }
             }
-            None => {
-                events.push(fault(Reason::MissingEvidence, "a line of the witness is unreadable"))
-            }
+            None => events
+                .push(Event::fault(Reason::MissingEvidence, "a line of the witness is unreadable")),
         }
     }
 

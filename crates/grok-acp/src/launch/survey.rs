@@ -44,7 +44,7 @@ pub(super) struct ServerSource {
 impl<'a> Survey<'a> {
     pub(super) fn new(request: &'a Request, host: &'a HostFacts) -> Self {
         let grok_home = request.workspace.join(host.folder("GROK_HOME", ".grok"));
-        let as_installed = request.rehearse.as_ref().is_some_and(|how| how.installed_config);
+        let as_installed = request.as_installed();
         Self { host, grok_home, as_installed, workspace: &request.workspace }
     }
 
@@ -58,7 +58,6 @@ impl<'a> Survey<'a> {
         files.extend(self.project_configs());
         files.extend(self.project_hooks());
         files.extend(self.grants());
-        files.extend(self.instructions());
         let mut signs = vec![home.join(".claude.json"), home.join(".cursor/mcp.json")];
         signs.extend([self.grok_home.clone(), "/etc/grok".into()]);
 
@@ -67,7 +66,8 @@ impl<'a> Survey<'a> {
             !self.as_installed && signs.iter().any(|path| self.host.file(path).is_some());
         let inspect = worth_asking.then(|| Probe::Command(INSPECT.map(Into::into).into()));
         signs.extend(self.workspace.ancestors().map(|folder| folder.join(".git")));
-        let files = files.into_iter().map(Probe::File);
+        let instructions = self.instructions().into_iter().map(Probe::Instructions);
+        let files = files.into_iter().map(Probe::File).chain(instructions);
         files.chain(signs.into_iter().map(Probe::Exists)).chain(inspect).collect()
     }
 

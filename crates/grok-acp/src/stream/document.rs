@@ -4,7 +4,7 @@
 use longrein_core::{Event, Exit, MAX_LINE_BYTES, Reader, Reason, Source, Terms, read_json};
 use serde::Deserialize;
 
-use super::ending::{End, error, fault};
+use super::ending::{End, error};
 
 pub(crate) struct Document {
     text: String,
@@ -33,7 +33,7 @@ impl Reader for Document {
         }
         self.too_large = self.text.len() + line.len() > MAX_LINE_BYTES;
         match self.too_large {
-            true => events.push(fault(Reason::OutputTooLarge, "the output is over 64 MiB")),
+            true => events.push(Event::fault(Reason::OutputTooLarge, "the output is over 64 MiB")),
             false => self.text.extend([line, "\n"]),
         }
     }
@@ -53,7 +53,9 @@ impl Reader for Document {
                 let counted = end.has_tokens();
                 end.emit(counted, self.structured, events);
             }
-            _ => events.push(fault(Reason::MalformedOutput, "this is not Grok's json format")),
+            _ => {
+                events.push(Event::fault(Reason::MalformedOutput, "this is not Grok's json format"))
+            }
         }
     }
 }

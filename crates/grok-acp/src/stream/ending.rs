@@ -1,6 +1,6 @@
 //! How a turn ends, which both formats report in the same fields.
 
-use longrein_core::{Event, Problem, Reason, Usage};
+use longrein_core::{Event, Reason, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -55,7 +55,7 @@ impl End {
             usage.cost_usd = self.cost;
             events.push(Event::Usage(usage));
         }
-        let mut fail = |reason, detail: &str| events.push(fault(reason, detail));
+        let mut fail = |reason, detail: &str| events.push(Event::fault(reason, detail));
         match stopped_short(&self.stop_reason) {
             Some((reason, detail)) => fail(reason, &detail),
             None if !counted => fail(
@@ -70,7 +70,10 @@ impl End {
             Some(value) => events.push(Event::Structured { json: value.get().to_owned() }),
             None => {
                 let cause = self.structured_output_error.unwrap_or_else(|| "none came".into());
-                events.push(fault(Reason::SchemaMismatch, &format!("structured output: {cause}")));
+                events.push(Event::fault(
+                    Reason::SchemaMismatch,
+                    format!("structured output: {cause}"),
+                ));
             }
         }
         events.push(Event::Terminal);
@@ -104,9 +107,5 @@ pub(super) fn error(message: &str) -> Event {
     let lowercase = message.to_lowercase();
     let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| lowercase.contains(sign)));
     let one_line = message.split_whitespace().collect::<Vec<_>>().join(" ");
-    fault(known.map_or(Reason::ProviderError, |(reason, _)| *reason), &one_line)
-}
-
-pub(super) fn fault(reason: Reason, detail: &str) -> Event {
-    Event::Fault(Problem::new(reason, detail))
+    Event::fault(known.map_or(Reason::ProviderError, |(reason, _)| *reason), &one_line)
 }

@@ -1,12 +1,12 @@
 //! The `streaming-json` format: one object per line.
 
 use longrein_core::{
-    Event, Exit, MAX_LINE_BYTES, Reader, Reason, Source, Terms, ToolCall, Usage, read_tagged,
+    Event, Exit, MAX_LINE_BYTES, OpenCalls, Reader, Reason, Source, Terms, Usage, read_tagged,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::ending::{End, Tokens, error, fault};
+use super::ending::{End, Tokens, error};
 use super::tools::{Tool, Word, check_offer};
 use crate::launch::is_our_session;
 
@@ -68,7 +68,8 @@ pub(crate) struct Streaming {
     history_is_owed: bool,
     /// The model's last message in the history, if it is an answer.
     witnessed: Option<String>,
-    last_call: Option<ToolCall>,
+    calls: OpenCalls,
+    called_a_tool: bool,
     usage: Usage,
     sandbox_error: Option<String>,
 }
@@ -112,29 +113,29 @@ impl Streaming {
             Line::ToolCall(tool) => {
                 self.open = false;
                 self.response.clear();
-                let call = self.last_call.insert(tool.call());
-                events.push(Event::ToolStarted(call.clone()));
-                events.extend(tool.end(Some(call)));
+                self.called_a_tool = true;
+                self.calls.start(tool.call(), events);
+                events.extend(tool.end(&mut self.calls));
             }
-            Line::ToolCallUpdate(tool) => events.extend(tool.end(self.last_call.as_ref())),
+            Line::ToolCallUpdate(tool) => events.extend(tool.end(&mut self.calls)),
             Line::AvailableCommands { tools } if self.launched => {
                 events.extend(check_offer(&tools))
             }
             Line::Error { message } => {
                 events.push(error(message.as_deref().unwrap_or("Grok reported an error")));
             }
-            Line::MaxTurnsReached => events.push(fault(Reason::TurnLimit, "out of turns")),
-            Line::AutoCompactCompleted if self.usage.tokens() == 0 && self.last_call.is_none() => {
+            Line::MaxTurnsReached => events.push(Event::fault(Reason::TurnLimit, "out of turns")),
+            Line::AutoCompactCompleted if self.usage.tokens() == 0 && !self.called_a_tool => {
                 let detail = "the brief does not fit the model's context, so Grok summarised it; \
                               shorten it or choose a model with a larger context";
-                events.push(fault(Reason::TokenLimit, detail));
+                events.push(Event::fault(Reason::TokenLimit, detail));
             }
             Line::End(end) => {
                 self.history_is_owed = self.launched && end.session().is_some_and(is_our_session);
                 end.emit(self.counted, self.structured, events);
                 events.extend(self.unfinished.take().map(|reason| {
                     let detail = format!("the last response stopped with `{reason}`");
-                    fault(Reason::IncompleteAnswer, &detail)
+                    Event::fault(Reason::IncompleteAnswer, detail)
                 }));
             }
             Line::AvailableCommands { .. } | Line::AutoCompactCompleted | Line::Plan => {}
@@ -169,7 +170,7 @@ impl Reader for Streaming {
             && !self.said_anything
             && exit != Exit::Code(0)
         {
-            events.push(fault(Reason::SandboxUnavailable, &line));
+            events.push(Event::fault(Reason::SandboxUnavailable, &line));
         }
         // When a connection drops, Grok asks again and prints the new text straight after the
         // lost text. Only its history shows where the real answer starts.
@@ -181,7 +182,7 @@ impl Reader for Streaming {
                 events.extend([Event::Notice { detail }, Event::Response, Event::Text { text }]);
             }
             _ if self.history_is_owed && self.counted && !streamed.is_empty() => {
-                events.push(fault(
+                events.push(Event::fault(
                     Reason::MissingEvidence,
                     "Grok's session history is missing or does not end with the answer, so the \
                  answer may begin with the text of a lost attempt",

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use longrein_core::{Event, Reason, ToolCall, ToolKind, ToolOutcome};
+use longrein_core::{Event, OpenCalls, Reason, ToolCall, ToolKind, ToolOutcome};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::ending::fault;
 use crate::launch::UNRULED_WRITES;
 
 /// The tools that a launch leaves on offer, besides those of MCP servers.
@@ -76,16 +75,20 @@ impl Tool<'_> {
         ToolCall::new(&self.tool_call_id, name, known.map_or(ToolKind::Other, |at| at.1), subject)
     }
 
-    /// The event for a status that ends the call. `last` is the most recent call.
-    pub(super) fn end(self, last: Option<&ToolCall>) -> Option<Event> {
-        let outcome = match self.status.as_ref()?.0.as_ref() {
-            "pending" | "in_progress" => return None,
+    /// The event for a status that ends the call.
+    pub(super) fn end(self, calls: &mut OpenCalls) -> Option<Event> {
+        let status = self.status.as_ref()?.0.as_ref();
+        if ["pending", "in_progress"].contains(&status) {
+            return None;
+        }
+        let call = calls.take(&self.tool_call_id);
+        let outcome = match status {
             "completed" => {
                 let CommandOutput { exit_code, output_for_prompt } = detail(self.raw_output);
                 let output = output_for_prompt.unwrap_or_default();
                 ToolOutcome::of_command(exit_code.unwrap_or(0), &output)
             }
-            "failed" => self.failure(last.filter(|call| call.id == self.tool_call_id)),
+            "failed" => self.failure(call.as_ref()),
             other => ToolOutcome::Failed { detail: format!("it ended with the status `{other}`") },
         };
         Some(Event::ToolFinished { id: self.tool_call_id, outcome })
@@ -141,5 +144,5 @@ pub(super) fn check_offer(tools: &[Word]) -> Option<Event> {
          grok` lists",
         extra.join(", ")
     );
-    (!extra.is_empty()).then(|| fault(Reason::PermissionsWidened, &detail))
+    (!extra.is_empty()).then(|| Event::fault(Reason::PermissionsWidened, detail))
 }

@@ -128,7 +128,7 @@ struct Window {
 }
 
 #[derive(Default)]
-pub(super) struct Session {
+pub(super) struct Witness {
     given: bool,
     id: Option<String>,
     /// Set once the turn is complete, to the time if that is known.
@@ -144,7 +144,7 @@ pub(super) struct Session {
     messages: u64,
 }
 
-impl Session {
+impl Witness {
     pub(super) fn line(&mut self, line: &str, hidden: &mut Hidden, events: &mut Vec<Event>) {
         self.given = true;
         // The file is Codex's own store, with many kinds of line that say nothing about a verdict.

@@ -1,15 +1,10 @@
 //! The items of a turn, and the tool calls among them.
 
-use std::collections::BTreeSet;
-
-use longrein_core::{Event, ToolCall, ToolKind, ToolOutcome};
+use longrein_core::{Event, OpenCalls, ToolCall, ToolKind, ToolOutcome};
 use serde::Deserialize;
 
 use super::Message;
 use super::hidden::Hidden;
-
-/// More open calls than the judge accepts.
-const MAX_RUNNING: usize = 8192;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,7 +55,7 @@ pub(super) struct Change {
 
 #[derive(Default)]
 pub(super) struct Tools {
-    running: BTreeSet<String>,
+    running: OpenCalls,
     ruled: u64,
 }
 
@@ -103,15 +98,14 @@ impl Tools {
             _ => return false,
         };
         let id = call.id.clone();
-        if !completed || !self.running.remove(&id) {
+        if !completed || self.running.take(&id).is_none() {
             self.ruled += u64::from(matches!(call.kind, ToolKind::Shell | ToolKind::Edit));
-            events.push(Event::ToolStarted(call));
+            self.running.start(call, events);
         }
         if completed {
+            self.running.take(&id);
             hidden.remember(&outcome);
             events.push(Event::ToolFinished { id, outcome });
-        } else if self.running.len() < MAX_RUNNING {
-            self.running.insert(id);
         }
         true
     }

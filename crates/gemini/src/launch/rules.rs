@@ -8,6 +8,8 @@ use std::path::{Component, Path};
 use longrein_core::{HostFacts, Probe, Problem, Request, Rule, RuleTool};
 use toml::{Table, toml};
 
+use crate::profile::PROFILE;
+
 pub(crate) const SHELL: &str = "run_shell_command";
 pub(crate) const READING: [&str; 4] = ["read_file", "list_directory", "glob", "grep_search"];
 pub(crate) const EDITING: [&str; 2] = ["write_file", "replace"];
@@ -55,7 +57,7 @@ pub(super) fn translate(
                 return Err(refusal(rule, why));
             }
             (RuleTool::Read | RuleTool::Edit, _) => {}
-            (RuleTool::Mcp, _) if super::as_installed(request) => allow(mcp(rule)?),
+            (RuleTool::Mcp, _) if request.as_installed() => allow(mcp(rule)?),
             _ => return Err(refusal(rule, "no MCP server loads in a run; leave the rule out")),
         }
     }
@@ -104,7 +106,7 @@ fn require_effect(host: &HostFacts, path: &Path) -> Result<(), Problem> {
 }
 
 pub(super) fn refusal(rule: &Rule, why: &str) -> Problem {
-    Problem::unsupported(format!("gemini cannot honour {rule}: {why}"))
+    rule.refusal(PROFILE.id, why)
 }
 
 fn is_open(request: &Request, pattern: &str) -> bool {
