@@ -10,9 +10,27 @@ pub(crate) fn show(text: impl Display) -> io::Result<()> {
     forgive_broken_pipe(writeln!(io::stdout(), "{}", printable(&text.to_string())))
 }
 
+/// One line of JSON that is safe on a terminal. JSON itself lets C1 controls, line separators and
+/// changes of direction stand as they are.
+pub(crate) fn json_line(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let steers =
+        |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let json = serde_json::to_string(value)?;
+    if !json.contains(steers) {
+        return Ok(json);
+    }
+    Ok(json.chars().fold(String::with_capacity(json.len()), |mut out, c| {
+        match steers(c) {
+            true => out.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => out.push(c),
+        }
+        out
+    }))
+}
+
 /// Prints one line of JSON on standard output.
 pub(crate) fn show_json(value: &impl serde::Serialize) -> io::Result<()> {
-    forgive_broken_pipe(writeln!(io::stdout(), "{}", serde_json::to_string(value)?))
+    forgive_broken_pipe(writeln!(io::stdout(), "{}", json_line(value)?))
 }
 
 /// Says something on standard error, whose loss changes no outcome.

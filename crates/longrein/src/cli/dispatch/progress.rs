@@ -14,7 +14,7 @@ use longrein_core::{Event, ToolOutcome, one_line};
 use tokio::sync::Notify;
 
 use super::result::Format;
-use crate::console::tell;
+use crate::console::{json_line, tell};
 
 const MAX_BACKLOG_BYTES: usize = 128 << 20;
 
@@ -58,7 +58,7 @@ impl Progress {
 
     pub(super) fn observe(&mut self, event: &Event) {
         let line = match event {
-            _ if self.format.events => serde_json::to_string(event).ok(),
+            _ if self.format.events => json_line(event).ok(),
             Event::Response if self.live.is_some() => Some("the model is answering".into()),
             _ => describe(event),
         };

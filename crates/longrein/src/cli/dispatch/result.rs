@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use longrein_batch::Work;
 use longrein_core::{Problem, Status, Verdict, one_line, printable};
 
-use crate::console::tell;
+use crate::console::{json_line, tell};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct Format {
@@ -54,7 +54,7 @@ impl Format {
         let mut out = io::stdout().lock();
         match verdict.answer() {
             _ if self.json || self.events => {
-                writeln!(out, "{}", serde_json::to_string(&ResultLine { verdict, worktree })?)?
+                writeln!(out, "{}", json_line(&ResultLine { verdict, worktree })?)?
             }
             Some(answer) if out.is_terminal() => writeln!(out, "{}", printable(answer.trim_end()))?,
             Some(answer) if answer.ends_with('\n') => write!(out, "{answer}")?,
