@@ -70,9 +70,11 @@ pub enum Outcome {
     Tie,
     /// No decision: too few voted.
     NoQuorum,
+    /// No decision yet: more ballots may come.
+    Open,
 }
 
-/// The count. It can still change while the decision is not closed.
+/// The count.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Tally {
@@ -224,6 +226,7 @@ impl Tally {
         let most = votes.iter().max();
         let mut leaders = decision.options.iter().zip(&votes).filter(|&(_, n)| Some(n) == most);
         let (outcome, dissent) = match (leaders.next(), leaders.next()) {
+            _ if !decision.closed => (Outcome::Open, Vec::new()),
             _ if ballots.len() < decision.quorum as usize => (Outcome::NoQuorum, Vec::new()),
             (Some((winner, _)), None) => {
                 let against = ballots.iter().filter(|ballot| ballot.choice != *winner);
@@ -237,13 +240,11 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Decision { id, question, options, missing, quorum, closed, .. } = &self.decision;
+        let Decision { id, question, options, missing, quorum, .. } = &self.decision;
         writeln!(f, "Decision {id}: {question}")?;
-        if !closed {
-            write!(f, "Still open. So far: ")?;
-        }
         match &self.outcome {
             Outcome::Decided(choice) => write!(f, "Decided: {choice}")?,
+            Outcome::Open => write!(f, "No decision yet: the voting is open")?,
             Outcome::Tie => write!(f, "No decision: a tie")?,
             Outcome::NoQuorum => {
                 write!(f, "No decision: {} of the {quorum} ballots needed", self.ballots.len())?;

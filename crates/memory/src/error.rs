@@ -12,6 +12,7 @@ pub enum Error {
     Invalid(String),
     /// An id names nothing that can be seen from here.
     #[error("there is no {kind} {id} here")]
+    #[non_exhaustive]
     NotFound {
         /// A claim, a work item or a decision.
         kind: &'static str,
@@ -23,6 +24,7 @@ pub enum Error {
     CarriesRule(i64),
     /// The ballots of an open decision were asked for by someone who has cast none.
     #[error("decision {id} is sealed until you vote or it closes; still to vote: {}", missing.join(", "))]
+    #[non_exhaustive]
     Sealed {
         /// The decision.
         id: i64,
@@ -33,6 +35,7 @@ pub enum Error {
     #[error(
         "{what} has format version {found} and this longrein reads up to {known}; upgrade longrein"
     )]
+    #[non_exhaustive]
     Newer {
         /// The file, or the line of an import.
         what: String,
@@ -43,6 +46,7 @@ pub enum Error {
     },
     /// A file or folder cannot be used.
     #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
     File {
         /// Which.
         path: PathBuf,

@@ -48,7 +48,7 @@ fn mistakes_are_named() {
         (&["memory", "forget", "1"][..], "--drop-rule"),
         (&["memory", "forget", "9"], "no claim 9"),
         (&["memory", "add", "x", "--deny", "a", "--ask", "b"], "either denies or asks"),
-        (&["memory", "add", "x", "--example", "a"], "matches nothing"),
+        (&["memory", "add", "x", "--example", "a"], "add --deny or --ask"),
         (&["memory", "add", "x", "--review", "soon"], "a span like 30d"),
         (&["memory", "import", "absent.jsonl"], "absent.jsonl"),
         (&["work", "close", "3"], "no work item 3"),

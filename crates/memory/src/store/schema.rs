@@ -58,7 +58,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let path = scratch.path().join("store.db");
         let mut db = Connection::open(&path).unwrap();
-        db.execute_batch(include_str!("../../tests/memory/version-1.sql")).unwrap();
+        db.execute_batch(include_str!("../../tests/memory/stored-v1/store.sql")).unwrap();
         let added = "ALTER TABLE claims ADD COLUMN colour TEXT DEFAULT 'red'";
         let colour = |db: &Connection| db.query_row("SELECT colour FROM claims", [], |r| r.get(0));
         let migrate = |db: &mut _, steps: &[&str]| migrate(db, &path, steps, || panic!("not new"));

@@ -52,6 +52,17 @@ fn ballots_are_sealed_until_you_cast_yours_and_final_after() {
 }
 
 #[test]
+fn a_lead_that_can_still_change_is_no_decision() {
+    let world = World::new();
+    let store = world.store();
+    let id = store.open_decision(&new("Which?", "a b", "v w x y z")).unwrap().0.id;
+    for (member, choice) in [("v", "a"), ("w", "a"), ("x", "b")] {
+        store.vote(id, member, choice, "because").unwrap();
+    }
+    assert_eq!(store.tally(id, Some("v")).unwrap().outcome, Outcome::Open);
+}
+
+#[test]
 fn an_open_decision_is_reused() {
     let world = World::new();
     let store = world.store();

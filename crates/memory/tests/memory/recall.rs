@@ -15,15 +15,26 @@ struct Figures {
     disturbed: usize,
 }
 
-fn measure(name: &str, set: &str) -> Figures {
-    let rows = |kind: &str| -> Vec<(&str, &str)> {
-        let row = |line| str::strip_prefix(line, kind)?.trim_start().split_once('\t');
-        set.lines().filter_map(row).collect()
-    };
-    let (world, claims) = (World::new(), rows("claim"));
+const TUNING: [&str; 3] = [
+    include_str!("prompts/tune-1.tsv"),
+    include_str!("prompts/tune-2.tsv"),
+    include_str!("prompts/tune-3.tsv"),
+];
+const HELD_OUT: &str = include_str!("prompts/report.tsv");
+
+fn rows<'a>(set: &'a str, kind: &str) -> Vec<(&'a str, &'a str)> {
+    let row = |line| str::strip_prefix(line, kind)?.trim_start().split_once('\t');
+    set.lines().filter_map(row).collect()
+}
+
+/// The claims of `others` are in the pack too, and no prompt wants them.
+fn measure(name: &str, set: &str, others: &[&str]) -> Figures {
+    let (world, mut claims) = (World::new(), rows(set, "claim"));
+    let others = others.iter().flat_map(|other| rows(other, "claim"));
+    claims.extend(others.map(|(_, text)| ("another set's", text)));
     world.fill(claims.iter().map(|(_, text)| text.to_string()));
     let mut figures = Figures::default();
-    for (labels, text) in rows("prompt") {
+    for (labels, text) in rows(set, "prompt") {
         let wanted: Vec<&str> = labels.split(',').filter(|&key| key != "-").collect();
         let delivered = ids(&prompt(&world.talk(text, |_| ()), text));
         let got: Vec<&str> = delivered.iter().map(|&id| claims[id as usize - 1].0).collect();
@@ -43,19 +54,17 @@ fn measure(name: &str, set: &str) -> Figures {
 
 #[test]
 fn on_the_tuning_sets() {
-    for (set, found) in [
-        (include_str!("prompts/tune-1.tsv"), 23),
-        (include_str!("prompts/tune-2.tsv"), 23),
-        (include_str!("prompts/tune-3.tsv"), 18),
-    ] {
-        let figures = measure("tuning set", set);
+    for (set, found) in TUNING.into_iter().zip([23, 23, 18]) {
+        let figures = measure("tuning set", set, &[]);
         assert!(figures.found >= found && figures.disturbed == 0, "{figures:?}");
     }
 }
 
 #[test]
 fn on_the_held_out_set() {
-    let figures = measure("held-out set", include_str!("prompts/report.tsv"));
+    let figures = measure("held-out set", HELD_OUT, &[]);
+    assert!(figures.found >= 22 && figures.disturbed <= 1 && figures.extra <= 3, "{figures:?}");
+    let figures = measure("held-out set among all claims", HELD_OUT, &TUNING);
     assert!(figures.found >= 22 && figures.disturbed <= 1 && figures.extra <= 3, "{figures:?}");
 }
 

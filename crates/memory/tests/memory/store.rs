@@ -2,13 +2,13 @@ use std::{fs, thread};
 
 use longrein_memory::{Error, NewDecision, Outcome, Scope, Store, pack_rules};
 
-use crate::{World, claim, deny, refused, texts};
+use crate::{World, claim, deny, prompt, refused, texts};
 
 fn from_dump(world: &World, then: &str) {
     let path = Store::path(&world.places);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let db = rusqlite::Connection::open(path).unwrap();
-    db.execute_batch(include_str!("version-1.sql")).unwrap();
+    db.execute_batch(include_str!("stored-v1/store.sql")).unwrap();
     db.execute_batch(then).unwrap();
 }
 
@@ -16,7 +16,7 @@ fn from_dump(world: &World, then: &str) {
 fn a_version_1_store_still_works() {
     let world = World::new();
     from_dump(&world, "");
-    let store = Store::open(&world.places, world.scratch.path()).unwrap();
+    let store = Store::open(&world.places, "/".as_ref()).unwrap();
     let found = store.search("which port has staging?", 5).unwrap();
     assert_eq!(found.len(), 1);
     assert_eq!(found[0].text, "The staging database listens on port 5433.");
@@ -31,6 +31,40 @@ fn a_version_1_store_still_works() {
     store.forget(&[found[0].id], Default::default()).unwrap();
     assert_eq!(store.search("staging", 5).unwrap(), []);
     assert_eq!(store.add(claim("New", |_| ())).unwrap().id, 4);
+}
+
+#[test]
+fn a_version_1_export_still_imports() {
+    let (world, export) = (World::new(), include_str!("stored-v1/export.jsonl"));
+    let done = world.store().import(export.as_bytes(), None, Default::default()).unwrap();
+    assert_eq!((done.added, done.rules, texts(&world.store()).len()), (4, 1, 3));
+    let port = world.store().claim(2).unwrap();
+    assert_eq!((port.supersedes, port.standing, port.is_due()), (Some(1), true, true));
+    assert_eq!(world.store().claim(4).unwrap().scope, Scope::Repo);
+    assert_eq!(pack_rules(&world.places, &[]).unwrap()[0].writes, ["*.tfstate"]);
+}
+
+#[test]
+fn version_1_files_beside_the_store_are_read_and_newer_ones_are_not() {
+    let world = World::new();
+    from_dump(&world, "");
+    let beside = |name: &str| Store::path(&world.places).with_file_name(name);
+    let newer = |text: &str| text.replace(r#""version":1"#, r#""version":2"#);
+
+    let rules = include_str!("stored-v1/rules.json");
+    for (copy, command) in [(rules, "terraform apply"), (&newer(rules), "terraform destroy")] {
+        fs::write(beside("rules.json"), copy).unwrap();
+        assert_eq!(pack_rules(&world.places, &[&world.repo]).unwrap()[0].commands, [command]);
+    }
+
+    let ask = "Connect to the staging database";
+    assert!(prompt(&world.talk("other", |_| ()), ask).contains("5433"));
+    let told = include_str!("stored-v1/conversation.json");
+    let file = beside("conversations/043a718774c572bd8a25adbeb1bfcd5c");
+    fs::write(&file, told).unwrap();
+    assert_eq!(prompt(&world.talk("s", |_| ()), ask), "");
+    fs::write(&file, newer(told)).unwrap();
+    refused(world.talk("s", |_| ()).prompted(ask), "upgrade longrein");
 }
 
 #[test]

@@ -210,7 +210,8 @@ impl Rule {
             (false, false) if self.example.is_empty() && self.counter_example.is_empty() => {
                 return Ok(None);
             }
-            _ => (Level::Deny, denied),
+            (false, false) => anyhow::bail!("an example needs a rule; add --deny or --ask"),
+            (true, false) => (Level::Deny, denied),
         };
         let mut rule = RuleConfig::new("", level, "");
         [rule.commands, rule.reads, rule.writes] = targets;

@@ -168,7 +168,7 @@ pub(super) fn count(
 ) -> anyhow::Result<ExitCode> {
     let (mut fields, text, decided) = match store.tally(id, member) {
         Ok(tally) => {
-            let decided = tally.decision.closed && matches!(tally.outcome, Outcome::Decided(_));
+            let decided = matches!(tally.outcome, Outcome::Decided(_));
             (json!(tally), tally.to_string(), decided)
         }
         Err(Error::Sealed { .. }) => {
