@@ -21,7 +21,7 @@ use crate::plan::{Context, Plan, Resolved, Route};
 use crate::queue::{Setback, Ticket};
 use crate::record::{Attempt, JobRecord, Launch, Timeline};
 use crate::state::{Manifest, State};
-use crate::worktree::{Repository, Work, Worktree};
+use crate::worktree::{BRANCHES, Repository, Work, Worktree};
 use crate::{Error, Progress};
 
 /// What the attempts of one batch share.
@@ -219,7 +219,7 @@ impl Shared {
         let repository = self.repositories.get(&job.workspace());
         let repository = repository.ok_or_else(|| failed(&"the workspace has moved"))?;
         let plain =
-            format!("longrein/{}/{}", self.manifest.id, slug(self.plan.name_of(ticket.job)));
+            format!("{BRANCHES}/{}/{}", self.manifest.id, slug(self.plan.name_of(ticket.job)));
         let (mut branch, mut number) = (plain.clone(), 1);
         while repository.tip(&branch).await.map_err(|cause| failed(&cause))?.is_some() {
             number += 1;

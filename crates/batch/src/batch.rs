@@ -16,8 +16,8 @@ use tokio::time::{Instant, sleep_until};
 use crate::attempt::Shared;
 use crate::plan::Checked;
 use crate::queue::{Queue, Ticket};
-use crate::state::{Claim, State};
-use crate::{Context, Error, Plan, Shard, Start, default_state};
+use crate::state::{Claim, State, default_state};
+use crate::{Context, Error, Plan, Shard, Start};
 
 const DEFAULT_JOBS: usize = 4;
 const DESCRIPTORS_PER_JOB: u64 = 20;
@@ -33,10 +33,13 @@ pub enum Progress {
     /// The job succeeded in an earlier process but has changed since, so it runs again.
     Changed { job: String },
     /// An attempt starts.
+    #[non_exhaustive]
     Started { job: String, provider: &'static str },
     /// What the worker is doing, on one printable line.
+    #[non_exhaustive]
     Working { job: String, doing: String },
     /// An attempt failed, and the next is due on `provider` after `wait`.
+    #[non_exhaustive]
     Retrying { job: String, problem: Problem, provider: &'static str, wait: Duration },
     /// The job's last attempt has ended. [`Report::job`](crate::Report::job) has its result.
     Finished { job: String },

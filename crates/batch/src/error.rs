@@ -31,6 +31,7 @@ impl Error {
 /// Everything that is wrong with a plan. A mistake that many jobs share is told once.
 #[derive(Debug, Clone, Default)]
 pub struct Mistakes {
+    /// Each mistake, with the jobs or tables that have it.
     found: Vec<(String, Vec<String>)>,
     positions: HashMap<String, usize>,
 }
@@ -47,11 +48,6 @@ impl Mistakes {
         }
     }
 
-    /// Each mistake, with the jobs or tables that have it.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
-        self.found.iter().map(|(mistake, places)| (mistake.as_str(), places.as_slice()))
-    }
-
     pub(crate) fn or<T>(self, value: T) -> Result<T, Error> {
         if self.found.is_empty() { Ok(value) } else { Err(Error::Plan(self)) }
     }
@@ -61,7 +57,7 @@ impl fmt::Display for Mistakes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const NAMED: usize = 10;
         write!(f, "the plan cannot run, so nothing was started:")?;
-        for (mistake, places) in self.iter() {
+        for (mistake, places) in &self.found {
             write!(f, "\n  {}", places[..places.len().min(NAMED)].join(", "))?;
             if places.len() > NAMED {
                 write!(f, " and {} more", places.len() - NAMED)?;

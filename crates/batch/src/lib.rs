@@ -39,5 +39,5 @@ pub use plan::{Context, Job, Plan, PlanFile, Settings};
 pub use prune::{prune_states, prune_worktrees};
 pub use record::{Attempt, Step};
 pub use report::{JobReport, JobStatus, Report, Summary};
-pub use state::{Start, default_state};
+pub use state::Start;
 pub use worktree::{Work, run_in_worktree};

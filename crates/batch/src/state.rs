@@ -64,8 +64,18 @@ pub(crate) fn states_folder(places: &Places) -> PathBuf {
     places.state().join("batches")
 }
 
+/// The states that the plan at `plan` and its shards have left in the default place.
+pub(crate) fn default_states(places: &Places, plan: &Path) -> Vec<PathBuf> {
+    let whole = default_state(places, plan, Shard::WHOLE).into_os_string();
+    let all = fs::read_dir(states_folder(places)).into_iter().flatten().flatten();
+    let mut states: Vec<_> = all.map(|entry| entry.path()).collect();
+    states.retain(|at| at.as_os_str().as_encoded_bytes().starts_with(whole.as_encoded_bytes()));
+    states.sort();
+    states
+}
+
 /// Where the batch of the plan at `plan` keeps its results, unless it is told otherwise.
-pub fn default_state(places: &Places, plan: &Path, shard: Shard) -> PathBuf {
+pub(crate) fn default_state(places: &Places, plan: &Path, shard: Shard) -> PathBuf {
     let plan = plan.canonicalize().unwrap_or_else(|_| plan.to_owned());
     let (name, place) = (short_name(&plan), digest(plan.as_os_str().as_encoded_bytes()));
     let part = format!("-{shard}").replace('/', "-of-");
@@ -129,36 +139,41 @@ impl State {
     ) -> Result<Manifest, Error> {
         let fresh = format!("{}-{:06x}", short_name(plan), fastrand::u32(..1 << 24));
         let refuse = |problem: &str| Err(Error::file(&self.folder, problem));
-        let id = match (self.manifest()?, start) {
-            (None, _) => fresh,
-            (Some(_), Start::New) => {
+        let id = match (start, self.manifest()?) {
+            (Start::New, _) if self.stored().next().is_some() => {
                 return refuse(
                     "this batch has run before; pass --resume to run only what has not succeeded, \
                      or --restart to run everything again",
                 );
             }
-            (Some(earlier), Start::Resume) if earlier.shard != shard => {
+            (Start::Resume, Some(earlier)) if earlier.shard != shard => {
                 let other = earlier.shard;
                 return refuse(&format!(
                     "this is the state of shard {other}; give each its own --state"
                 ));
             }
-            (Some(earlier), Start::Resume) => earlier.id,
-            (Some(_), Start::Restart) => {
+            (Start::Resume, Some(earlier)) => earlier.id,
+            (Start::Restart, _) => {
                 self.set_aside().map_err(|cause| Error::file(&self.folder, cause))?;
                 fresh
             }
+            (Start::New | Start::Resume, _) => fresh,
         };
         let manifest = Manifest { name: stem(plan), id, shard, stopped: None, jobs };
         self.save_manifest(&manifest).map(|()| manifest)
     }
 
+    /// What earlier processes left. Results count without their manifest, which may have been lost.
+    fn stored(&self) -> impl Iterator<Item = &'static str> {
+        [RESULTS, MANIFEST].into_iter().filter(|name| self.folder.join(name).exists())
+    }
+
     fn set_aside(&self) -> io::Result<()> {
         let aside = self.folder.join("earlier").join(fresh_id().as_str());
-        fs::create_dir_all(&aside)?;
-        fs::copy(self.folder.join(MANIFEST), aside.join(MANIFEST))?;
-        let results = self.folder.join(RESULTS);
-        if results.exists() { fs::rename(results, aside.join(RESULTS)) } else { Ok(()) }
+        self.stored().try_for_each(|name| {
+            fs::create_dir_all(&aside)?;
+            fs::rename(self.folder.join(name), aside.join(name))
+        })
     }
 
     pub(crate) fn manifest(&self) -> Result<Option<Manifest>, Error> {

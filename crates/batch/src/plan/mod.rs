@@ -91,6 +91,10 @@ impl Plan {
         &self.path
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| &*entry.name)
+    }
+
     pub(crate) fn name_of(&self, job: usize) -> &str {
         &self.entries[job].name
     }
@@ -131,7 +135,9 @@ impl Plan {
     }
 
     fn read_toml(&mut self, text: &str) -> Result<(), Error> {
-        let document = DeTable::parse(text).map_err(|cause| Error::file(&self.path, cause))?;
+        // The parser would keep a carriage return in a brief or a check that spans lines.
+        let text = text.replace("\r\n", "\n");
+        let document = DeTable::parse(&text).map_err(|cause| Error::file(&self.path, cause))?;
         for (key, value) in document.into_inner() {
             match key.get_ref().as_ref() {
                 "version" => {

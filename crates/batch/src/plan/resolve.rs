@@ -95,10 +95,14 @@ impl Plan {
         });
         let first = job.run.with_defaults(context.dispatcher.places(), context.config.as_deref());
         let first = first.map_err(|problem| mistakes.push(problem.detail)).ok()?;
-        let brief = job.brief_text.map(Brief::try_from).transpose().unwrap_or_else(|problem| {
+        let mut brief = job.brief_text.map(Brief::try_from).transpose().unwrap_or_else(|problem| {
             mistakes.push(problem.detail);
             Some(stand_in_brief())
         });
+        if brief.is_none() && first.brief.is_none() {
+            mistakes.push("give it a `brief` or a `brief-text`".into());
+            brief = Some(stand_in_brief());
+        }
 
         let mut all = vec![first.clone()];
         for fallback in job.fallback.into_iter().flatten() {

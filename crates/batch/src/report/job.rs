@@ -115,7 +115,7 @@ impl JobReport {
     }
 
     /// The provider and model of the deciding run.
-    pub fn worker(&self) -> String {
+    pub(super) fn worker(&self) -> String {
         self.result().map(worker).unwrap_or_default()
     }
 
@@ -151,5 +151,11 @@ impl JobReport {
 
 pub(super) fn worker(verdict: &Verdict) -> String {
     let model = verdict.model.as_ref().map(|model| format!(" {model}")).unwrap_or_default();
-    format!("{}{model}{}", verdict.provider, if verdict.rehearsed { " (rehearsed)" } else { "" })
+    let rehearsed = if verdict.rehearsed { " (rehearsed)" } else { "" };
+    let judged = if exit_code_only(verdict) { " (judged by exit code only)" } else { "" };
+    format!("{}{model}{rehearsed}{judged}", verdict.provider)
+}
+
+pub(super) fn exit_code_only(verdict: &Verdict) -> bool {
+    verdict.open_risks.iter().any(|risk| risk == "exit-code-only")
 }

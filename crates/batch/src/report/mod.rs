@@ -5,17 +5,18 @@ mod job;
 mod junit;
 mod markdown;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use longrein_core::{Usage, printable};
+use longrein_dispatch::Places;
 use serde::Serialize;
 
 pub use job::{JobReport, JobStatus};
 
-use crate::state::{Listed, MANIFEST, Manifest, State};
-use crate::{Error, Shard};
+use crate::state::{Listed, MANIFEST, Manifest, State, default_states};
+use crate::{Error, Plan, Shard};
 
 /// How far below a given folder states are looked for, as in `artifacts/shard-1/state`.
 const SEARCH_DEPTH: usize = 3;
@@ -77,6 +78,30 @@ impl Report {
         Ok(report)
     }
 
+    /// Like [`read`](Self::read), but a path may also be a plan that ran with its default state.
+    /// The jobs that such a plan has gained since are missing.
+    pub fn find(places: &Places, paths: &[PathBuf]) -> Result<Self, Error> {
+        let (mut folders, mut plans) = (Vec::new(), Vec::new());
+        for path in paths {
+            match default_states(places, path) {
+                none if none.is_empty() && path.is_file() => {
+                    let problem = "no results of this plan; name its --state folder";
+                    return Err(Error::file(path, problem));
+                }
+                none if none.is_empty() => folders.push(path.clone()),
+                states => {
+                    folders.extend(states);
+                    plans.push(Plan::read(path)?);
+                }
+            }
+        }
+        let mut report = Self::read(&folders)?;
+        let mut known: HashSet<_> = report.jobs.iter().cloned().collect();
+        let planned = plans.iter().flat_map(Plan::names).map(str::to_owned);
+        report.jobs.extend(planned.filter(|name| known.insert(name.clone())));
+        Ok(report)
+    }
+
     /// The jobs of one state's own shard, and no others.
     pub fn of_shard(state: &Path) -> Result<Self, Error> {
         let mut report = Self::read(&[state.to_owned()])?;
@@ -108,7 +133,11 @@ impl Report {
         found.max_by_key(started).unwrap_or_else(|| {
             let shard =
                 self.sources.first().map_or(Shard::WHOLE, |any| any.shard.sibling_with(name));
-            JobReport::missing(name, format!("the state of shard {shard} was not found"))
+            let why = match self.sources.iter().any(|source| source.shard == shard) {
+                true => "not in the plan when the batch ran; --resume runs it".to_owned(),
+                false => format!("the state of shard {shard} was not found"),
+            };
+            JobReport::missing(name, why)
         })
     }
 
@@ -133,6 +162,10 @@ pub struct Summary {
     pub skipped: usize,
     pub unfinished: usize,
     pub missing: usize,
+    /// The successes whose model was a script.
+    pub rehearsed: usize,
+    /// The successes that were judged by exit code only.
+    pub exit_code_only: usize,
     /// Over all attempts.
     pub usage: Usage,
 }
@@ -142,6 +175,10 @@ impl Summary {
     pub fn add(&mut self, job: &JobReport) {
         self.jobs += 1;
         self.usage += job.usage();
+        if let Some(success) = job.result().filter(|verdict| verdict.answer().is_some()) {
+            self.rehearsed += usize::from(success.rehearsed);
+            self.exit_code_only += usize::from(job::exit_code_only(success));
+        }
         *match job.status {
             JobStatus::Succeeded => &mut self.succeeded,
             JobStatus::Failed => &mut self.failed,
@@ -161,6 +198,13 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {} jobs succeeded", self.succeeded, self.jobs)?;
+        for (count, how) in
+            [(self.rehearsed, "rehearsed"), (self.exit_code_only, "judged by exit code only")]
+        {
+            if count > 0 {
+                write!(f, " ({count} {how})")?;
+            }
+        }
         let others = [
             (self.failed, JobStatus::Failed),
             (self.refused, JobStatus::Refused),

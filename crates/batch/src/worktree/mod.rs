@@ -23,6 +23,8 @@ pub use self::single::run_in_worktree;
 pub use self::work::Work;
 use crate::prune::{is_held, remove_tree};
 
+/// The start of every branch's name.
+pub(crate) const BRANCHES: &str = "longrein";
 /// Beside a worktree's entry in the repository: the index as it was at checkout.
 const OWN_INDEX: &str = "longrein-index";
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use longrein_core::Problem;
 use serde::{Deserialize, Serialize};
 
+use super::BRANCHES;
 use super::git::Git;
 
 /// The settings that shape a checkout or a commit and name no program.
@@ -68,7 +69,12 @@ impl Repository {
             filters.extend(filter.map(|(name, _)| name.to_owned()));
         }
         filters.dedup();
-        Ok(Self { common, prefix, base, settings, filters })
+        let repository = Self { common, prefix, base, settings, filters };
+        if repository.tip(BRANCHES).await.map_err(no_checkout)?.is_some() {
+            let why = format!("git allows no branch {BRANCHES}/… beside the branch {BRANCHES}");
+            return Err(refuse(&why, "rename that branch"));
+        }
+        Ok(repository)
     }
 
     /// The commit at the tip of a branch, if there is such a branch.

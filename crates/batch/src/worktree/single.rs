@@ -3,7 +3,7 @@
 use longrein_core::{Event, Provider, Request, Status, Verdict, one_line};
 use longrein_dispatch::{Dispatcher, fresh_id};
 
-use super::{Repository, Work, Worktree};
+use super::{BRANCHES, Repository, Work, Worktree};
 
 /// Runs one request on a new branch, in a worktree of the workspace's last commit.
 ///
@@ -20,7 +20,7 @@ pub async fn run_in_worktree(
         Ok(repository) => repository,
         Err(problem) => return (Verdict::refused(provider.profile().id, problem), None),
     };
-    let worktree = Worktree::new(repository, dispatcher.places(), &id, format!("longrein/{id}"));
+    let worktree = Worktree::new(repository, dispatcher.places(), &id, format!("{BRANCHES}/{id}"));
     let (mut verdict, _held) =
         worktree.run(dispatcher, provider, &request, observe, interrupt).await;
     let subject = one_line(request.brief.as_str().trim().lines().next().unwrap_or_default(), 72);

@@ -7,4 +7,5 @@ mod queueing;
 mod reports;
 mod resuming;
 mod site;
+mod terminal;
 mod worktrees;

@@ -21,6 +21,7 @@ fn every_mistake_is_told_at_once_and_nothing_starts() {
             { name = "stdin", brief = "-" },
             { name = "good", brief-text = "x" },
             { brief-text = "x" },
+            { name = "briefless" },
         ]"#,
     );
     let said = site.said("batch ../plan.toml", 2);
@@ -45,6 +46,7 @@ fn every_mistake_is_told_at_once_and_nothing_starts() {
             "job stdin: a job reads",
             "job good: two jobs have this name",
             "job #12: give it a `name`",
+            "job briefless: give it a `brief`",
         ],
     );
     assert!(site.count("ran") == 0 && site.entries("longrein/batches").is_empty());
@@ -76,7 +78,7 @@ fn what_is_no_plan_is_refused() {
 fn a_job_outranks_flags_which_outrank_defaults() {
     let site = Site::new(&[("a", "answer $model")]);
     let plan = "\u{feff}version = 1\n[defaults]\nmodel = 'plan'\n[[job]]\nbrief = 'briefs/a.md'\n\
-                [[job]]\nname = 'b'\nmodel = 'own'\nbrief-text = 'answer $model'\n";
+                [[job]]\nname = 'b'\nmodel = 'own'\nbrief-text = '''\nanswer $model\n'''\n";
     site.write("plan.toml", &plan.replace('\n', "\r\n"));
     for (flags, model) in [("", "plan"), ("--restart --model flag", "flag")] {
         let jobs = site.jobs(&format!("batch ../plan.toml {flags}"));

@@ -56,8 +56,19 @@ fn records_that_cannot_be_trusted_make_no_success() {
 }
 
 #[test]
+fn a_job_that_the_plan_has_gained_is_missing() {
+    let site = Site::new(&[("a", ":")]);
+    site.batch("");
+    site.write("briefs/b.md", ":");
+    let jobs = site.jobs("report ../briefs");
+    assert_eq!(statuses(&jobs), "a=succeeded b=missing");
+    assert_holds(text(&jobs["b"]["detail"]), &["not in the plan when"]);
+}
+
+#[test]
 fn a_workers_text_stays_text() {
-    let odd = r"\u001b[2J\u0000\uffff<script>x</script>]]>\u0022|![i](http://h)@all`\n# h";
+    let odd =
+        r"\u001b[2J\u009b2J\u2028\u0000\uffff<script>x</script>]]>\u0022|![i](http://h)@all`\n# h";
     let site = Site::new(&[
         (
             "<b>&",
@@ -67,6 +78,8 @@ fn a_workers_text_stays_text() {
     ]);
     let terminal = site.said(&format!("batch ../briefs {WRITE} --backoff 1ms {FILES}"), 1);
     assert!(!terminal.contains(['\x1b', '\0']) && terminal.contains(r"\u{1b}[2J"));
+    let json = site.said("report ../briefs --json", 1);
+    assert!(!json.contains(['\x1b', '\u{9b}', '\u{2028}']) && json.contains(r"\u009b2J\u2028"));
     for file in ["out/junit.xml", "out/summary.md", "out/report.html"] {
         let written = site.read(file);
         assert_holds(&written, &["&lt;script&gt;", "&lt;b&gt;&amp;"]);

@@ -131,3 +131,31 @@ fn starting_over_earlier_results_loses_nothing() {
     let kept = site.entries("longrein/worktrees");
     assert!(kept.len() == 3 && kept.iter().all(|worktree| worktree.join("half").exists()));
 }
+
+#[test]
+fn results_that_have_lost_their_manifest_are_still_earlier_results() {
+    let site = Site::new(&[("a", "answer run-$(count a)")]);
+    site.batch("--state ../state");
+    std::fs::remove_file(site.root.join("state/batch.json")).unwrap();
+    assert_holds(&site.said("batch ../briefs --state ../state", 2), &["has run before"]);
+    assert_eq!(site.batch("--state ../state --restart")["a"]["result"]["answer"], "run-2");
+    assert_holds(&site.said("batch ../briefs --state ../state --resume", 0), &["run again: 1"]);
+}
+
+#[test]
+fn a_kill_during_the_check_leaves_no_success_and_no_old_report() {
+    if !enclosed() {
+        return;
+    }
+    let site = Site::new(&[("a", "[ -e $HOME/go ] || touch slow")]);
+    site.write("junit.xml", "last night's successes");
+    let check = "[ -e slow ] && touch checking && sleep 60; false";
+    let flags = format!("{WRITE} --check '{check}' --junit ../junit.xml");
+    let mut batch = site.spawn(&format!("batch ../briefs {flags}"));
+    wait_until(|| site.entries("longrein/worktrees").iter().any(|at| at.join("checking").exists()));
+    batch.kill().and_then(|()| batch.wait()).unwrap();
+    assert_eq!(site.read("junit.xml"), "");
+
+    site.write("home/go", "");
+    assert_eq!(site.batch(&format!("{flags} --resume"))["a"]["reason"], "check_failed");
+}

@@ -124,3 +124,10 @@ fn one_run_gets_a_worktree_too() {
     assert_eq!(site.git("branch").lines().count(), 2);
     assert!(site.entries("longrein/worktrees").is_empty() && site.git("status --short").is_empty());
 }
+
+#[test]
+fn a_branch_in_the_way_is_found_before_anything_starts() {
+    let site = Site::new(&[("a", "touch x")]);
+    site.git("branch longrein");
+    assert_holds(&site.said(&format!("batch ../briefs {WRITE}"), 2), &["rename that branch"]);
+}

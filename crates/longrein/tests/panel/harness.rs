@@ -60,3 +60,14 @@ fn a_harness_is_onboarded_in_its_own_places() {
     home.write(".o/c.json", r#"{"servers": ["mine"]}"#);
     home.run("onboard --provider o").check(0, "Kept your own MCP entry");
 }
+
+#[test]
+fn a_batch_says_which_jobs_were_judged_by_exit_code() {
+    let home = Home::new();
+    home.fake("echo done");
+    home.write("briefs/a.md", "Go.");
+    let flags = "--provider fake --model m --allow-unqualified --sandbox external \
+                 --read-only-workspace --markdown ../summary.md";
+    home.run(&format!("batch ../briefs {flags}")).check(0, "(1 judged by exit code only)");
+    assert!(home.read("summary.md").contains("fake m (judged by exit code only)"));
+}

@@ -3,12 +3,12 @@
 //! A thread does the writing, so that a reader who stops reading cannot hold up a deadline.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use ::console::{Alignment, Term, is_dumb, pad_str, truncate_str};
 use longrein_batch::{Progress, Report, Summary};
 use longrein_core::{one_line, printable};
 
@@ -29,11 +29,10 @@ impl Display {
 /// The display ends when the function that feeds it is dropped.
 pub(super) fn start(report: Report, json: bool) -> (impl Fn(Progress) + Send + Sync, Display) {
     let (sender, news) = mpsc::channel();
-    let table =
-        Some(MultiProgress::new()).filter(|table| io::stderr().is_terminal() && !table.is_hidden());
-    let is_live = table.is_some();
+    let terminal = Some(Term::buffered_stderr()).filter(|at| at.is_term() && !is_dumb());
+    let is_live = terminal.is_some();
     let thread = thread::spawn(move || {
-        let mut board = Board { table, json, ..Board::default() };
+        let mut board = Board { terminal, json, ..Board::default() };
         let mut drawn = Instant::now();
         loop {
             match news.recv_timeout(REDRAW) {
@@ -41,12 +40,18 @@ pub(super) fn start(report: Report, json: bool) -> (impl Fn(Progress) + Send + S
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
-            if drawn.elapsed() >= REDRAW {
+            if drawn.elapsed() >= REDRAW || board.shown == 0 {
                 board.draw(report.names().len());
                 drawn = Instant::now();
             }
         }
-        board.lines.iter().for_each(ProgressBar::finish_and_clear);
+        board.replace_table(&[]);
+        if board.kept > 0 {
+            tell(format_args!(
+                "jobs that had succeeded before and did not run again: {}",
+                board.kept
+            ));
+        }
         Ok(board.printed)
     });
     let feed = move |progress| {
@@ -61,10 +66,12 @@ pub(super) fn start(report: Report, json: bool) -> (impl Fn(Progress) + Send + S
 #[derive(Default)]
 struct Board {
     json: bool,
-    table: Option<MultiProgress>,
-    lines: Vec<ProgressBar>,
+    terminal: Option<Term>,
+    /// How many lines the table has on the screen.
+    shown: usize,
     rows: HashMap<String, Row>,
     ended: Summary,
+    kept: usize,
     printed: HashSet<String>,
 }
 
@@ -81,11 +88,12 @@ impl Board {
         let row =
             |waiting, provider, doing| Row { waiting, since: Instant::now(), provider, doing };
         let is_news = !matches!(progress, Progress::Kept { .. });
+        self.kept += usize::from(!is_news);
         match progress {
-            Progress::Started { job, provider } => {
+            Progress::Started { job, provider, .. } => {
                 self.rows.insert(job, row(false, provider, "starting".into()));
             }
-            Progress::Working { job, doing } => {
+            Progress::Working { job, doing, .. } => {
                 self.rows.entry(job).and_modify(|row| row.doing = doing);
             }
             Progress::Changed { job } => {
@@ -93,13 +101,13 @@ impl Board {
                     tell(format_args!("{job} has changed since it succeeded, so it runs again"))
                 });
             }
-            Progress::Retrying { job, problem, provider, wait } => {
+            Progress::Retrying { job, problem, provider, wait, .. } => {
                 let wait = humantime::format_duration(Duration::from_secs(wait.as_secs()));
+                let when =
+                    if wait.get_ref().is_zero() { "now".into() } else { format!("in {wait}") };
                 let (reason, detail) = (problem.reason, one_line(&problem.detail, 200));
                 self.above(|| {
-                    tell(format_args!(
-                        "{job}: {reason}: {detail}; next try on {provider} in {wait}"
-                    ))
+                    tell(format_args!("{job}: {reason}: {detail}; next try on {provider} {when}"))
                 });
                 self.rows.insert(job, row(true, provider, format!("waits {wait} after {reason}")));
             }
@@ -123,43 +131,47 @@ impl Board {
         Ok(())
     }
 
-    /// Prints above the table.
-    fn above<T>(&self, print: impl FnOnce() -> T) -> T {
-        match &self.table {
-            Some(table) => table.suspend(print),
-            None => print(),
-        }
+    /// Prints where the table was. The next `draw` puts it back below.
+    fn above<T>(&mut self, print: impl FnOnce() -> T) -> T {
+        self.replace_table(&[]);
+        print()
     }
 
     fn draw(&mut self, jobs: usize) {
-        let Some(table) = &self.table else { return };
+        let Some((height, columns)) = self.terminal.as_ref().map(Term::size) else { return };
         let mut rows: Vec<_> = self.rows.iter().collect();
         rows.sort_by_key(|(_, row)| (row.waiting, row.since));
         let running = rows.iter().filter(|(_, row)| !row.waiting).count();
-        rows.truncate(MAX_ROWS);
-        let width = rows.iter().map(|(name, _)| name.chars().count()).fold(3, usize::max).min(30);
+        // A line that has scrolled away or wrapped could not be erased.
+        rows.truncate(MAX_ROWS.min(usize::from(height).saturating_sub(4)));
+        let width = super::column_width(rows.iter().map(|(name, _)| *name), 30);
 
-        let mut texts =
+        let mut lines =
             vec![String::new(), format!("{:width$}  PROVIDER       TIME  DOING", "JOB")];
-        texts.extend(rows.iter().map(|(name, Row { since, provider, doing, .. })| {
-            let (name, seconds) = (one_line(name, width), since.elapsed().as_secs());
-            format!("{name:width$}  {provider:11}  {:3}:{:02}  {doing}", seconds / 60, seconds % 60)
+        lines.extend(rows.iter().map(|(name, Row { since, provider, doing, .. })| {
+            let name = pad_str(name, width, Alignment::Left, Some("…"));
+            let seconds = since.elapsed().as_secs();
+            format!("{name}  {provider:11}  {:3}:{:02}  {doing}", seconds / 60, seconds % 60)
         }));
         let Summary { jobs: ended, succeeded, usage, .. } = self.ended;
         let (failed, waiting) = (ended - succeeded, jobs.saturating_sub(ended + running));
-        texts.push(format!(
+        lines.push(format!(
             "{succeeded} succeeded, {failed} failed, {running} running, {waiting} waiting; {} tokens",
             usage.tokens()
         ));
+        let room = usize::from(columns).saturating_sub(1);
+        let fitted = |line: &String| truncate_str(&printable(line), room, "…").into_owned();
+        self.replace_table(&lines.iter().map(fitted).collect::<Vec<_>>());
+    }
 
-        for spare in self.lines.drain(texts.len().min(self.lines.len())..) {
-            table.remove(&spare);
-        }
-        self.lines.resize_with(texts.len(), || {
-            let style = ProgressStyle::with_template("{wide_msg}");
-            let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
-            table.add(ProgressBar::no_length().with_style(style))
-        });
-        self.lines.iter().zip(texts).for_each(|(line, text)| line.set_message(printable(&text)));
+    fn replace_table(&mut self, lines: &[String]) {
+        let Some(terminal) = &self.terminal else { return };
+        let shown = std::mem::replace(&mut self.shown, lines.len());
+        // The terminal is buffered, so it gets all of this at once. Its loss changes no outcome.
+        let _ = terminal
+            .clear_line()
+            .and_then(|()| terminal.clear_last_lines(shown))
+            .and_then(|()| lines.iter().try_for_each(|line| terminal.write_line(line)))
+            .and_then(|()| terminal.flush());
     }
 }

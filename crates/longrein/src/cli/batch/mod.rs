@@ -23,3 +23,8 @@ impl Command {
         }
     }
 }
+
+/// The width on a terminal of a column with these names under the heading `JOB`.
+fn column_width<'a>(names: impl IntoIterator<Item = &'a String>, most: usize) -> usize {
+    names.into_iter().map(|name| ::console::measure_text_width(name)).fold(3, usize::max).min(most)
+}

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use ::console::{Alignment, pad_str};
 use anyhow::Context;
 use longrein_batch::{JobStatus, Report, Summary};
 use longrein_core::one_line;
@@ -50,6 +51,13 @@ impl Output {
         })
     }
 
+    /// Empties the reports of an earlier batch, which would stand for this one if it were killed.
+    pub(super) fn clear(&self) -> anyhow::Result<()> {
+        self.files().filter(|(path, _)| path.is_file()).try_for_each(|(path, _)| {
+            open(path, true).map(drop).with_context(|| format!("cannot write {}", path.display()))
+        })
+    }
+
     /// Prints and writes everything, but no line of JSON for the jobs in `printed`. Returns
     /// whether every job succeeded.
     pub(super) fn deliver(
@@ -66,8 +74,7 @@ impl Output {
             written =
                 written.and(outcome.with_context(|| format!("cannot write {}", path.display())));
         }
-        let width =
-            report.names().iter().map(|name| name.chars().count()).fold(3, usize::max).min(40);
+        let width = super::column_width(report.names(), 40);
         if !self.json {
             show(format_args!(
                 "{:width$}  STATUS      ATTEMPTS      TIME    TOKENS  OUTCOME",
@@ -81,12 +88,13 @@ impl Output {
                 (!printed.contains(&job.name)).then(|| show_json(&job.to_json())).transpose()?;
                 continue;
             }
-            let (name, status, attempts) = (&job.name, job.status, job.attempts.len());
+            let name = pad_str(&job.name, width, Alignment::Left, None);
+            let (status, attempts) = (job.status, job.attempts.len());
             let (time, tokens) = (job.seconds(), job.usage().tokens());
             let is_answer = status == JobStatus::Succeeded && job.work().is_none();
             let outcome = one_line(&job.outcome(), if is_answer { 60 } else { 400 });
             show(format_args!(
-                "{name:width$}  {status:10}  {attempts:8}  {time:6.1} s  {tokens:8}  {outcome}"
+                "{name}  {status:10}  {attempts:8}  {time:6.1} s  {tokens:8}  {outcome}"
             ))?;
             if let Some(work) =
                 job.work().filter(|work| job.detail.is_some() && work.path.is_some())

@@ -110,9 +110,11 @@ impl Run {
         };
         let batch = Batch::open(context, plan, self.shard, self.state, start).await?;
         let state = batch.state().to_owned();
+        self.output.clear()?;
         let (mut signals, mut signalled) = (Signals::listen()?, None);
         let (observer, display) = live::start(Report::of_shard(&state)?, self.output.json);
         let ran = batch.run(observer, async { signalled = Some(signals.next().await) }).await;
+        drop(signals);
         let printed = display.finish().map_err(|cause| tell(format_args!("cannot print: {cause}")));
 
         // Jobs have run, so no error from here on is a refusal.
