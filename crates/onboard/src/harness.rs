@@ -6,7 +6,7 @@ use longrein_core::{
     Risk, Sandbox, Source, Staged, Terms,
 };
 
-use crate::Harness;
+use crate::runners::Harness;
 
 pub(crate) const PROMPT_FILE: &str = "{prompt_file}";
 pub(crate) const CWD: &str = "{cwd}";

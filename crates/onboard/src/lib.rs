@@ -14,7 +14,7 @@ mod runners;
 
 pub use owned::Agent;
 pub use plan::Onboarding;
-pub use runners::{Harness, Runners};
+pub use runners::Runners;
 
 /// An onboarding that cannot go ahead.
 #[derive(Debug, thiserror::Error)]

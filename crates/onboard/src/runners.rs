@@ -33,7 +33,7 @@ pub struct Runners {
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Harness {
+pub(crate) struct Harness {
     /// The id for `--provider`. A built-in id moves that CLI's places.
     pub(crate) name: String,
     /// The TOML or JSON file that lists its MCP servers.
@@ -78,12 +78,18 @@ impl Runners {
     }
 
     /// Where the file is, or would be.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The harness with this name.
-    pub fn get(&self, name: &str) -> Option<&Harness> {
+    /// The arguments that take up a conversation of the harness `name` in `cwd` again. `None` if
+    /// there is no such harness, and empty if it has none.
+    pub fn resume(&self, name: &str, cwd: &str) -> Option<Vec<String>> {
+        let words = self.get(name)?.resume.iter();
+        Some(words.map(|word| if word == CWD { cwd } else { word }.to_owned()).collect())
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Harness> {
         self.harness.iter().find(|harness| harness.name.eq_ignore_ascii_case(name))
     }
 
@@ -107,11 +113,6 @@ impl Runners {
 }
 
 impl Harness {
-    /// The arguments that take up its conversation in `cwd` again; empty if there are none.
-    pub fn resume(&self, cwd: &str) -> Vec<String> {
-        self.resume.iter().map(|word| if word == CWD { cwd } else { word }.to_owned()).collect()
-    }
-
     pub(crate) fn dialect(&self) -> Result<Option<Dialect>, String> {
         self.dialect.as_deref().map(str::parse).transpose().map_err(|cause| format!("{cause}"))
     }

@@ -12,6 +12,7 @@ pub enum Error {
     Invalid(String),
     /// A file or folder cannot be used.
     #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
     File {
         /// Which.
         path: PathBuf,

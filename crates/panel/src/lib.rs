@@ -21,7 +21,7 @@ pub use config::{PanelConfig, Seat};
 pub use error::Error;
 pub use member::refuse_members;
 pub use persona::{Persona, Personas};
-pub use restart::{Action, Ending, Policy, Restarts};
+pub use restart::{Action, Ending, Policy};
 pub use run::{Attempt, Panel};
 pub use sitting::Sitting;
 pub use supervise::{Launch, supervise};

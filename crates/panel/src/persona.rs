@@ -78,7 +78,8 @@ impl Personas {
 impl Persona {
     fn parse(name: &str, text: &str) -> Result<Self> {
         check_name(name)?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n") + "\n";
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|it| it.split('\r'));
+        let text: String = lines.flat_map(|line| [line.trim_end(), "\n"]).collect();
         let (front, body) = match text.strip_prefix("---\n").map(|rest| rest.split_once("---\n")) {
             Some(Some(parts)) => parts,
             Some(None) => return invalid("the front matter has no closing `---`"),
@@ -126,6 +127,7 @@ mod tests {
             ("# Counts costs\n\nAdd up.", Some(("Counts costs", "# Counts costs\n\nAdd up."))),
             ("\u{feff}---\r\ndescription: \"a: b\"\r\n---\r\nGo.\r\n", Some(("a: b", "Go."))),
             ("---\ndescription: >\n  folded\n---\nGo.", Some(("Go.", "Go."))),
+            ("--- \rdescription: a \r--- \rGo. ", Some(("a", "Go."))),
             ("---\ndescription: a\nGo.", None),
             ("---\ndescription: a\n---", None),
         ] {

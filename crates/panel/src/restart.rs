@@ -52,11 +52,11 @@ pub enum Action {
 
 /// One member's recent restarts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Restarts(Vec<Duration>);
+pub(crate) struct Restarts(Vec<Duration>);
 
 impl Restarts {
     /// Decides on an ending at `now`, on any clock that all calls share, and counts a restart.
-    pub fn after(&mut self, policy: Policy, ending: Ending, now: Duration) -> Action {
+    pub(crate) fn after(&mut self, policy: Policy, ending: Ending, now: Duration) -> Action {
         if policy == Policy::Temporary || (policy, ending) == (Policy::Transient, Ending::Normal) {
             return Action::Stop;
         }

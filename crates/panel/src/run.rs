@@ -12,7 +12,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::error::{Result, invalid};
 use crate::member::{Member, refuse_members};
-use crate::{Action, Ending, PanelConfig, Personas, Policy, Restarts};
+use crate::restart::Restarts;
+use crate::{Action, Ending, PanelConfig, Personas, Policy};
 
 const PAUSE: Duration = Duration::from_millis(250);
 

@@ -46,7 +46,7 @@ impl Sitting {
     }
 
     /// Whether some process is running the members.
-    pub fn is_under_way(places: &Places, decision: i64) -> bool {
+    pub(crate) fn is_under_way(places: &Places, decision: i64) -> bool {
         let lock = File::open(path(places, decision, "lock"));
         lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }

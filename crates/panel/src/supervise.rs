@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, invalid};
 use crate::persona::check_name;
-use crate::{Action, Ending, Policy, Restarts};
+use crate::restart::Restarts;
+use crate::{Action, Ending, Policy};
 
 const VERSION: u32 = 1;
 

@@ -157,3 +157,21 @@ fn an_agent_goes_with_its_persona() {
     home.run("agents --provider grok").check(0, "Done");
     assert!(!home.root.join(agent).exists());
 }
+
+#[test]
+fn what_version_1_onboarded_is_removed_and_a_newer_ledger_is_refused() {
+    const LEDGER: &str = ".local/state/longrein/installs.json";
+    let home = Home::new();
+    home.write(GROK, "# mine\ntheme = \"dark\"");
+    let before = home.snapshot();
+    let stored = include_str!("stored-v1/onboarded-home.json");
+    for (path, text) in serde_json::from_str::<BTreeMap<String, String>>(stored).unwrap() {
+        home.write(&path, text.replace("/home/ada", home.root.to_str().unwrap()));
+    }
+    let ledger = home.read(LEDGER);
+    home.write(LEDGER, ledger.replace(r#""version":1"#, r#""version":2"#));
+    home.run("onboard --provider grok --remove --apply").check(2, "upgrade");
+    home.write(LEDGER, ledger);
+    home.run("onboard --provider grok --remove --apply").check(0, "Done");
+    assert_eq!(home.snapshot(), before);
+}

@@ -133,19 +133,26 @@ fn grok_lists_what_onboarding_adds() {
 #[test]
 #[ignore = "needs the real CLI; run cargo xtask test"]
 fn the_other_clis_list_what_onboarding_adds() {
-    // Asked for an agent that it lacks, Claude Code names those that it has.
+    // Asked for an agent that they lack, Claude Code and Copilot name those that they have.
     const NO_AGENT: &str = "-p hello --agent absent";
+    let agents = (NO_AGENT, "longrein-skeptic");
     for (id, binary, listings) in [
-        ("claude-code", "claude", &[("mcp list", PROGRAM), (NO_AGENT, "longrein-skeptic")]),
+        ("claude-code", "claude", &[("mcp list", PROGRAM), agents][..]),
         ("codex", "codex", &[("mcp list", PROGRAM), ("debug prompt-input", "longrein/SKILL.md")]),
-        ("copilot", "copilot", &[("mcp list", "longrein"), ("skill list", "remembered facts")]),
+        (
+            "copilot",
+            "copilot",
+            &[("mcp list", "longrein"), ("skill list", "remembered facts"), agents],
+        ),
         ("gemini", "gemini", &[("mcp list", PROGRAM), ("skills list", "longrein/SKILL.md")]),
     ] {
         let home = Home { enclosed: true, ..Home::new() };
         home.run(&format!("onboard --provider {id} --apply")).check(0, "Done");
         for (arguments, listed) in listings {
             let code = i32::from(*arguments == NO_AGENT);
-            finish(&mut home.command(vendor(binary), arguments)).check(code, listed);
+            let mut cli = home.command(vendor(binary), arguments);
+            cli.env("COPILOT_OFFLINE", "true").env("COPILOT_MODEL", "none");
+            finish(cli.env("COPILOT_PROVIDER_BASE_URL", "http://127.0.0.1:9")).check(code, listed);
         }
     }
 }

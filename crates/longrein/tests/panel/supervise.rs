@@ -16,8 +16,15 @@ fn restarts_are_counted_across_calls_for_each_member() {
     );
     home.run("supervise bo --provider grok --exit crash --at 62").check(0, "restart\nsh /");
     assert_eq!(home.run("supervise ada --provider grok --exit normal --at 62").out, "stop\n");
-    home.write(".local/state/longrein/restarts/grok.ada.json", r#"{"version":2,"restarts":0}"#);
-    crash(&home, "--at 63").check(2, "upgrade");
+}
+
+#[test]
+fn the_count_of_version_1_is_read_and_a_newer_one_is_refused() {
+    let (home, count) = (Home::new(), ".local/state/longrein/restarts/grok.ada.json");
+    home.write(count, include_str!("stored-v1/restarts.json"));
+    crash(&home, "--at 69").check(0, "give-up");
+    home.write(count, r#"{"version":2,"restarts":0}"#);
+    crash(&home, "--at 69").check(2, "upgrade");
 }
 
 #[test]

@@ -49,8 +49,8 @@ impl Supervise {
         let config = PanelConfig::load(&places, self.config.as_deref(), &here()?)?;
         let (runners, id) = (Runners::load(&places)?, self.provider.to_lowercase());
         let home = absolute(&self.home)?;
-        let resume = match runners.get(&id) {
-            Some(harness) => harness.resume(home.to_str().context("--home is not UTF-8")?),
+        let resume = match runners.resume(&id, home.to_str().context("--home is not UTF-8")?) {
+            Some(resume) => resume,
             None => providers()?.get(&id).map(|_| Vec::new())?,
         };
         let script = absolute(self.script.unwrap_or(home.join(format!("{}.sh", self.name))))?;
