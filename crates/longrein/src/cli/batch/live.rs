@@ -91,7 +91,7 @@ impl Board {
         self.kept += usize::from(!is_news);
         match progress {
             Progress::Started { job, provider, .. } => {
-                self.rows.insert(job, row(false, provider, "starting".into()));
+                self.rows.insert(job, row(false, provider, "no tool call yet".into()));
             }
             Progress::Working { job, doing, .. } => {
                 self.rows.entry(job).and_modify(|row| row.doing = doing);
