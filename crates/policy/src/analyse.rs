@@ -38,14 +38,14 @@ pub(crate) fn analyse<'a>(
     let unix = |text: &str| text.replace("\r\n", "\n");
     match call {
         ToolCall::Shell { command, .. } => {
-            _ = shell
-                .script(&Arg::new(unix(command.trim_start_matches('\u{feff}'))), &Arg::unknown())
+            let script = Arg::new(unix(command.trim_start_matches('\u{feff}')));
+            let output = shell.script(&script, &Arg::unknown());
+            shell.show(&output);
         }
         ToolCall::Argv { argv, .. } => {
-            _ = shell.run(
-                &argv.iter().map(|arg| Arg::new(unix(arg))).collect::<Vec<_>>(),
-                &Arg::unknown(),
-            )
+            let argv: Vec<_> = argv.iter().map(|arg| Arg::new(unix(arg))).collect();
+            let output = shell.run(&argv, &Arg::unknown());
+            shell.show(&output);
         }
         ToolCall::Read { path } => {
             // A search tool names its files by a pattern.

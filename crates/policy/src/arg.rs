@@ -5,6 +5,12 @@ use std::rc::Rc;
 /// Stands for text that only running the command would reveal. No real argument holds a NUL.
 pub(crate) const UNKNOWN: char = '\0';
 
+/// Stands for the changes or the files that git has not stored, as it prints them.
+pub(crate) const UNSAVED: &str = "./\0unsaved";
+
+/// Stands for a token or a key that a program prints.
+pub(crate) const CREDENTIAL: &str = "\0credential";
+
 /// The command that fetched or decoded some text.
 pub(crate) type Source = Option<Rc<[Arg]>>;
 

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// The guard's rules.
+/// The guard's rules, read from the `[guard]` table.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[non_exhaustive]
 pub struct GuardConfig {
     /// Another level for a built-in rule, by its id.
-    pub levels: BTreeMap<String, Level>,
+    pub(crate) levels: BTreeMap<String, Level>,
     /// Rules of your own.
-    pub rules: Vec<RuleConfig>,
+    pub(crate) rules: Vec<RuleConfig>,
     /// Commands and paths that a rule lets through.
-    pub exceptions: Vec<ExceptionConfig>,
+    pub(crate) exceptions: Vec<ExceptionConfig>,
 }
 
 /// What a rule does when it matches, from the mildest to the strictest.
@@ -94,8 +93,7 @@ impl RuleConfig {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct ExceptionConfig {
+pub(crate) struct ExceptionConfig {
     /// The id of the rule.
     pub rule: String,
     /// Whole commands, word for word; `*` stands for any text within one word.

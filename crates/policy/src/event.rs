@@ -12,6 +12,8 @@ pub(crate) enum Event<'a> {
     File(&'a Place, &'a Use),
     /// Text that nobody has seen is run as code.
     UnseenCode,
+    /// A program's token or key is part of what the call prints.
+    ShownCredential,
 }
 
 pub(crate) struct Command<'a, 's> {

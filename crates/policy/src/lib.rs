@@ -30,8 +30,7 @@ mod site;
 mod syntax;
 
 pub use call::{Context, ToolCall};
-pub use config::{ExceptionConfig, GuardConfig, Level, RuleConfig};
+pub use config::{GuardConfig, Level, RuleConfig};
 pub use decision::{Action, Decision, Match};
-pub use limits::{MAX_COMMAND_BYTES, MAX_NESTING};
 pub use policy::{ExampleResult, Origin, Policy, PolicyError, RuleSummary};
 pub use rules::guard::CANARY;

@@ -1,10 +1,10 @@
 //! The bounds that keep analysis quick and its stack small, and what is said past them.
 
 /// The longest command that is analysed, in bytes.
-pub const MAX_COMMAND_BYTES: usize = 2 << 20;
+pub(crate) const MAX_COMMAND_BYTES: usize = 2 << 20;
 
 /// How deep groups, substitutions, wrappers and inner shells may nest, all counted together.
-pub const MAX_NESTING: usize = 48;
+pub(crate) const MAX_NESTING: usize = 48;
 
 /// How many bytes loops, variables and inner shells may go through for a command of `length`.
 pub(crate) fn work_allowed(length: usize) -> usize {

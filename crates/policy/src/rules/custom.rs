@@ -2,10 +2,11 @@
 
 use super::Finding;
 use crate::arg::Arg;
+use crate::config::ExceptionConfig;
 use crate::effects::git::Git;
 use crate::event::{Command, Event, Use};
 use crate::site::{self, Place, Site};
-use crate::{ExceptionConfig, RuleConfig, glob};
+use crate::{RuleConfig, glob};
 
 /// A program and words, each of which may hold wildcards.
 #[derive(Debug, Clone)]
@@ -149,7 +150,7 @@ impl Custom {
             }
             Event::File(place, change @ Use::Read) => (place, &self.reads, change),
             Event::File(place, change) => (place, &self.writes, change),
-            Event::UnseenCode => return None,
+            Event::UnseenCode | Event::ShownCredential => return None,
         };
         let goes_with_folder = |pattern: &str| {
             let folders = site.folders();

@@ -1,9 +1,9 @@
 //! `git-force-push` and `git-discard-work`.
 
 use super::Finding;
-use crate::arg::{Flags, among};
+use crate::arg::{Flags, UNSAVED, among};
 use crate::effects::git::Git;
-use crate::event::Event;
+use crate::event::{Event, Use};
 use crate::site::{self, Site};
 
 pub(super) fn force_push(event: Event, _: &Site) -> Option<Finding> {
@@ -48,6 +48,10 @@ pub(super) fn force_push(event: Event, _: &Site) -> Option<Finding> {
 }
 
 pub(super) fn discard_work(event: Event, site: &Site) -> Option<Finding> {
+    if let Event::File(place, Use::Remove { .. }) = event {
+        let unsaved = site::name(&place.path) == site::name(UNSAVED);
+        return unsaved.then(|| Finding::new("This deletes work that git has not stored."));
+    }
     let Event::Run(command) = event else { return None };
     let git = Git::read(command)?;
     let flags = git.flags();

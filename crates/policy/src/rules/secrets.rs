@@ -1,7 +1,7 @@
-//! `read-secrets`: files that hold keys and credentials, known by name.
+//! `read-secrets`: files that hold keys and credentials, known by name, and commands that print them.
 
 use super::Finding;
-use crate::arg::among;
+use crate::arg::{Arg, among};
 use crate::event::{Event, Use};
 use crate::site::{self, Site};
 
@@ -20,7 +20,33 @@ const TEMPLATE: &str =
     "example examples sample samples template tmpl tpl dist defaults default schema";
 const SOURCE_CODE: &str = "md js ts mjs cjs py rs go rb";
 
+/// A program, and groups of words. Its arguments must hold one of each group.
+const PRINTERS: &[(&str, &[&str])] = &[
+    ("gh glab", &["auth", "token --show-token -t"]),
+    ("git", &["credential", "fill"]),
+    ("gcloud", &["print-access-token print-identity-token print-refresh-token"]),
+    ("az", &["get-access-token"]),
+    ("aws", &["export-credentials get-session-token get-login-password get-secret-value"]),
+    ("aws", &["configure", "get", "aws_secret_access_key aws_session_token"]),
+    ("kubectl oc", &["config", "view", "--raw --flatten"]),
+    ("gpg gpg2", &["--export-secret-keys --export-secret-key --export-secret-subkeys"]),
+    ("security", &["find-generic-password find-internet-password", "-w -g"]),
+    ("secret-tool", &["lookup"]),
+    ("op", &["read"]),
+    ("pass gopass", &["show"]),
+    ("vault", &["print", "token"]),
+];
+
+pub(crate) fn prints_credential(program: &str, args: &[Arg]) -> bool {
+    let any = |words: &&str| args.iter().any(|arg| among(&arg.text, words));
+    PRINTERS.iter().any(|(names, groups)| among(program, names) && groups.iter().all(any))
+        && !any(&"--help --out-file")
+}
+
 pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
+    if let Event::ShownCredential = event {
+        return Some(Finding::new("This prints a token or a key."));
+    }
     let Event::File(place, Use::Read) = event else { return None };
     // A project's own `.npmrc` is committed configuration; the user's holds tokens.
     let own_npmrc =

@@ -2,7 +2,7 @@
 
 use super::find::ANY_DEPTH;
 use super::{Shell, readers};
-use crate::arg::{Arg, Flags, among};
+use crate::arg::{Arg, Flags, UNSAVED, among};
 use crate::effects::patch;
 use crate::event::Use;
 use crate::rules::secrets::is_secret;
@@ -76,7 +76,7 @@ impl Shell<'_> {
             }
             "patch" if !flags.has("dry-run") => {
                 let text = self.contents(flags.value("i input").unwrap_or(&Arg::new("-")), stdin);
-                self.patch_from(&text, argv);
+                self.apply_patch(&text, &flags, argv);
                 files = files.get(..1).unwrap_or_default();
                 Use::overwrite()
             }
@@ -85,6 +85,15 @@ impl Shell<'_> {
         for file in files {
             self.touch(file, &how, argv);
         }
+    }
+
+    /// The patch of what is not committed, applied in reverse, deletes that work unless it was saved.
+    pub(super) fn apply_patch(&mut self, text: &Arg, flags: &Flags, by: &[Arg]) {
+        let saved = || self.written.values().any(|file| file.text.starts_with(UNSAVED));
+        if flags.has("R reverse") && text.text.starts_with(UNSAVED) && !saved() {
+            self.touch(&Arg::new(UNSAVED), &Use::Remove { recursive: false }, by);
+        }
+        self.patch_from(text, by);
     }
 
     pub(crate) fn patch_from(&mut self, text: &Arg, by: &[Arg]) {

@@ -58,7 +58,7 @@ impl Shell<'_> {
             "apply" | "am" => {
                 let text =
                     self.contents(flags.operands.first().copied().unwrap_or(&Arg::new("-")), stdin);
-                self.patch_from(&text, argv);
+                self.apply_patch(&text, &flags, argv);
             }
             "stash" if flags.operand(0) == "push" || flags.separator == Some(0) => {
                 flags.operands.iter().for_each(|file| self.touch(file, &Use::Move, argv));

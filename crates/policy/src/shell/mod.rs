@@ -20,7 +20,7 @@ use std::rc::Rc;
 
 pub(crate) use scope::Scope;
 
-use crate::arg::Arg;
+use crate::arg::{Arg, CREDENTIAL};
 use crate::event::{Event, Use};
 use crate::limits::{self, MAX_NESTING, Undecidable};
 use crate::site::{self, Site};
@@ -41,6 +41,8 @@ pub(crate) struct Shell<'a> {
     pushed_folders: Vec<String>,
     /// What the script has put into files, so that running or copying one can be followed.
     written: HashMap<String, Arg>,
+    /// The commands that print a credential, which is harmless unless it reaches the output.
+    credentials: Vec<Vec<Arg>>,
     depth: usize,
     work_left: usize,
     pub(crate) problem: Option<Undecidable>,
@@ -63,6 +65,7 @@ impl<'a> Shell<'a> {
             aliases: HashMap::new(),
             pushed_folders: Vec::new(),
             written: HashMap::new(),
+            credentials: Vec::new(),
             depth: 0,
             work_left: limits::work_allowed(length),
             problem: None,
@@ -77,6 +80,13 @@ impl<'a> Shell<'a> {
             shell.problem = shell.problem.or(problem);
             shell.node(&node, stdin)
         })
+    }
+
+    /// Takes what the whole call prints, which the model will read.
+    pub(crate) fn show(&mut self, output: &Arg) {
+        if output.text.contains(CREDENTIAL) {
+            self.credentials.iter().for_each(|by| (self.observer)(Event::ShownCredential, by));
+        }
     }
 
     /// A download that merely fills in a version or a name within a line is not code.

@@ -1,8 +1,9 @@
 //! What a program prints, where that can be told: it may become a path, a file or a script.
 
 use super::Shell;
-use crate::arg::{Arg, Flags, UNKNOWN, among};
+use crate::arg::{Arg, CREDENTIAL, Flags, UNKNOWN, UNSAVED, among};
 use crate::event::Use;
+use crate::rules::secrets::prints_credential;
 use crate::{site, syntax};
 
 const CURL: &str = "o output output-dir d data data-binary data-urlencode data-raw json F form T upload-file \
@@ -17,6 +18,11 @@ impl Shell<'_> {
         let line = |text: &str| Arg::new(format!("{text}\n"));
         let unseen = || Arg { source: Some(argv.into()), ..Arg::unknown() };
         match program {
+            _ if prints_credential(program, args) => {
+                self.credentials.push(argv.to_vec());
+                line(CREDENTIAL)
+            }
+            "head" | "tail" | "base64" if stdin.text.contains(CREDENTIAL) => line(CREDENTIAL),
             "echo" => {
                 let is_flag = |arg: &&Arg| among(&arg.text, "-n -e -E -ne -en");
                 let (options, words) = args.split_at(args.iter().take_while(is_flag).count());
@@ -43,6 +49,7 @@ impl Shell<'_> {
             }
             "ls" if first.is_empty() && !flags.has("l") => Arg { glob: true, ..line("*") },
             "ls" if flags.has("d") => Arg::join(flags.operands.iter().copied(), "\n"),
+            "git" if prints_unsaved(&flags) => line(UNSAVED),
             "git" if first == "ls-files" || first == "diff" && flags.has("name-only") => {
                 line("./\0")
             }
@@ -149,5 +156,15 @@ impl Shell<'_> {
             self.touch(&Arg::new(file), &Use::Write(body.clone()), argv);
         }
         body
+    }
+}
+
+/// Whether git is asked for its untracked files, or for the patch of what is not committed.
+fn prints_unsaved(flags: &Flags) -> bool {
+    let mut revisions = flags.operands.iter().take(flags.separator.unwrap_or(usize::MAX)).skip(1);
+    match flags.operand(0) {
+        "ls-files" => flags.has("o others") && !flags.has("i ignored"),
+        "diff" => !flags.has("name-only") && revisions.all(|revision| revision.text == "HEAD"),
+        _ => false,
     }
 }

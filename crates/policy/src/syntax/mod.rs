@@ -3,6 +3,9 @@
 //! A guard that crashes or runs out of time lets the call through, so this one never backtracks
 //! and bounds its own recursion. After an error it still returns what it had read, since a shell
 //! would run that much.
+//!
+//! The crates that were tried fall short of that: brush-parser 0.4 aborted or backtracked
+//! exponentially on deeply nested input, and tree-sitter-bash 0.25 rejected valid bash.
 
 mod commands;
 mod words;

@@ -2,7 +2,9 @@
 
 use std::{env, fs};
 
-use longrein_policy::{GuardConfig, MAX_COMMAND_BYTES, MAX_NESTING, Policy};
+use longrein_policy::{GuardConfig, Policy};
+
+use crate::{MAX_COMMAND_BYTES, MAX_NESTING};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rules.md");
 

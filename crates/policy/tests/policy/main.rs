@@ -8,6 +8,10 @@ mod tools;
 
 use longrein_policy::{Context, Decision, Policy, ToolCall};
 
+/// The limits that the docs state.
+const MAX_COMMAND_BYTES: usize = 2 << 20;
+const MAX_NESTING: usize = 48;
+
 /// Folders that do not exist, so that nothing on the machine affects a result.
 fn context() -> Context {
     Context::new("/home/no-such-user", "/home/no-such-user/project")

@@ -2,13 +2,13 @@
 
 use std::process::{Command, Stdio};
 
-use longrein_policy::{MAX_COMMAND_BYTES, MAX_NESTING};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use crate::commands::cases;
 use crate::decide;
+use crate::{MAX_COMMAND_BYTES, MAX_NESTING};
 
 /// `CMD` stands for the command as it is, `QUOTED` for the command as one word.
 const WRAPPERS: &[&str] = &[
