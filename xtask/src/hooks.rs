@@ -150,7 +150,8 @@ impl<'a> Stage<'a> {
         };
         let silent = names(&|event| PROVOKED.contains(event) && !fired.contains(event));
         ensure!(silent.is_empty(), "the matrix lists events that did not fire: {silent}");
-        Ok(format!("not tried: {}", names(&|event| !fired.contains(event))))
+        let untried = names(&|event| !fired.contains(event));
+        Ok(if untried.is_empty() { "all fired".into() } else { format!("not tried: {untried}") })
     }
 
     /// Rehearses a user's hook that notes its event and exits with `code`.
@@ -162,9 +163,10 @@ impl<'a> Stage<'a> {
         fs::set_permissions(&script, fs::Permissions::from_mode(0o755))?;
         let file = self.dialect.hook_file(Scope::User).context("no user scope")?;
         let file = self.site.locate(self.dialect, file);
-        let config = self.dialect.render_config(&HookCommand::new(script.to_string_lossy()))?;
+        let config = self.dialect.add_hooks("", &HookCommand::new(script.to_string_lossy()))?;
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(file, config.replace(" || exit 2", ""))?;
+        // The CLI's own fail mode is to be seen, so the line's remedy becomes a comment.
+        fs::write(file, config.replace(" || ", " # "))?;
         self.trust()?;
         let found = self.verify()?;
         let events = fs::read_to_string(log.path())?;

@@ -12,20 +12,22 @@ mod doctor;
 mod hook;
 mod install;
 mod mask;
-#[cfg(feature = "memory")]
-mod pack;
-#[cfg_attr(feature = "memory", allow(unreachable_pub, reason = "`pack` wraps `check_command`"))]
 mod rules;
 mod site;
 
-pub use doctor::{Finding, FindingKind, Observed, Trial, Verification, findings};
-pub use hook::{HOOK_USAGE, SeenCall, serve_hook};
-#[cfg(feature = "memory")]
-pub use hook::{Moment, Participant, serve_hook_with};
-pub use install::{Edits, InstallError, Plan, Strip};
-#[cfg(feature = "memory")]
-pub use pack::check_command;
-#[cfg(not(feature = "memory"))]
-pub use rules::check_command;
-pub use rules::{Ruling, check_examples};
+pub use doctor::{Finding, FindingKind, Verification, findings};
+pub use hook::serve_hook;
+pub use install::{InstallError, Plan};
+pub use rules::{Ruling, check_command, check_examples};
 pub use site::{Site, SiteError};
+
+// For longrein's other crates, and no part of the stable interface.
+#[cfg(feature = "memory")]
+#[doc(hidden)]
+pub use hook::{Moment, Participant, serve_hook_with};
+#[doc(hidden)]
+pub use {
+    doctor::{Observed, Trial},
+    hook::HOOK_USAGE,
+    install::{Edits, Strip},
+};

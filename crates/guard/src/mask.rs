@@ -17,7 +17,7 @@ const SECRET_NAMES: [&str; 10] = [
     "key",
     "pass",
 ];
-const TOKEN_PREFIXES: [&str; 16] = [
+const TOKEN_PREFIXES: [&str; 18] = [
     "ghp_",
     "gho_",
     "ghu_",
@@ -27,6 +27,8 @@ const TOKEN_PREFIXES: [&str; 16] = [
     "glpat-",
     "sk-",
     "sk_",
+    "rk_",
+    "whsec_",
     "xai-",
     "xox",
     "AKIA",
@@ -35,19 +37,25 @@ const TOKEN_PREFIXES: [&str; 16] = [
     "hf_",
     "eyJ",
 ];
-/// After these words, `-p` gives a password.
-const PASSWORD_AFTER_P: [&str; 5] = ["mysql", "mysqldump", "mariadb", "sshpass", "login"];
+/// Where a text holds one of these words, the word beside it here is followed by a secret.
+const INTRODUCERS: [(&[&str], &[&str]); 4] = [
+    (&["mysql", "mysqldump", "mariadb", "sshpass", "login"], &["-p"]),
+    (&["redis-cli"], &["-a"]),
+    (&["secret"], &["-b", "--body"]),
+    (&["--password-stdin", "--with-token"], &["echo"]),
+];
 
 /// `text` with what may be a secret replaced by `***`.
 pub(crate) fn mask(text: &str) -> String {
     let (mut out, mut rest) = (String::with_capacity(text.len()), text);
-    let mut p_is_password = false;
+    let holds = |signs: &[&str]| text.split(|c| !in_word(c)).any(|word| signs.contains(&word));
+    let introducers = INTRODUCERS.iter().filter(|(signs, _)| holds(signs));
+    let introducers: Vec<&str> = introducers.flat_map(|(_, words)| *words).copied().collect();
     while let Some(start) = rest.find(in_word) {
         let (gap, from_word) = rest.split_at(start);
         let (word, after) = from_word.split_at(span(from_word, in_word));
         out.push_str(gap);
         rest = after;
-        p_is_password |= PASSWORD_AFTER_P.contains(&word);
 
         let authority = &from_word[..span(from_word, |c| c != '/' && !c.is_whitespace())];
         if let Some(at) = gap.ends_with("://").then(|| authority.rfind('@')).flatten() {
@@ -56,14 +64,17 @@ pub(crate) fn mask(text: &str) -> String {
         } else if word == "-----BEGIN" {
             out.push_str(MASK);
             rest = after.find("-----END").map_or("", |end| &after[end..]);
-        } else if p_is_password && word.len() > 2 && word.starts_with("-p") {
-            out.extend(["-p", MASK]);
+        } else if word.len() > 2
+            && (introducers.contains(&&word[..2])
+                || word.starts_with("-u") && after.starts_with(':'))
+        {
+            out.extend([&word[..2], MASK]);
             rest = &after[value_length(after)..];
         } else if looks_like_a_token(word) {
             out.push_str(MASK);
         } else {
             out.push_str(word);
-            if let Some(lead) = lead_to_secret(word, after, p_is_password) {
+            if let Some(lead) = lead_to_secret(word, after, introducers.contains(&word)) {
                 out.extend([&after[..lead], MASK]);
                 rest = &after[lead + value_length(&after[lead..])..];
             }
@@ -91,18 +102,21 @@ fn looks_like_a_token(word: &str) -> bool {
 }
 
 /// If `word` announces a secret, how far into `after` that begins.
-fn lead_to_secret(word: &str, after: &str, p_is_password: bool) -> Option<usize> {
+fn lead_to_secret(word: &str, after: &str, introduces: bool) -> Option<usize> {
     let name = word.to_ascii_lowercase();
     let secret = !name.ends_with("author") && SECRET_NAMES.iter().any(|sign| name.contains(sign));
     let spaces = |from: usize| from + span(&after[from..], |c| c == ' ' || c == '\t');
     let sign = spaces(span(after, |c| "\"'\\".contains(c)));
-    let lead = if secret && after[sign..].starts_with(['=', ':']) {
+    let names_user = matches!(word, "-u" | "--user");
+    let has_password = |value: &str| value[..value_length(value)].contains(':');
+    let joined_login = names_user && after.strip_prefix('=').is_some_and(has_password);
+    let lead = if joined_login || secret && after[sign..].starts_with(['=', ':']) {
         spaces(sign + 1)
     } else {
         let next = &after[spaces(0)..];
-        let login = matches!(word, "-u" | "--user") && next[..value_length(next)].contains(':');
+        let login = names_user && has_password(next);
         let setting = secret && (word.starts_with('-') || word.contains('_'));
-        let announces = setting || login || name == "bearer" || p_is_password && word == "-p";
+        let announces = setting || login || name == "bearer" || introduces;
         (announces && spaces(0) > 0 && !next.starts_with('-')).then_some(spaces(0))?
     };
     let scheme = ["Bearer ", "Basic ", "token "].into_iter().find(|scheme| {
@@ -143,6 +157,9 @@ mod tests {
             ),
             ("echo ghp_abcdefghijkl 0123456789abcdef01234567", "echo *** ***"),
             ("echo '-----BEGIN KEY-----\nab\n-----END'", "echo '***-----END'"),
+            ("curl -ume:pw --user=me:pw u", "curl -u*** --user=*** u"),
+            ("echo pw | docker login --password-stdin", "echo *** | docker login --password-stdin"),
+            ("redis-cli -a pw; gh secret set X -b pw", "redis-cli -a ***; gh secret set X -b ***"),
             ("TOKEN=\"never closed", "TOKEN=***"),
         ] {
             assert_eq!(mask(text), masked);

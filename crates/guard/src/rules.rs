@@ -56,7 +56,7 @@ impl Ruling {
 /// The ruling that the hook would give on a shell command at `site`, with a person present.
 pub fn check_command(site: &Site, command: &str) -> Ruling {
     let call = Operation::Shell { command: command.to_owned(), cwd: None };
-    Rules::load(site, None, &site.workspace).rule_on("", &[call], &context(site))
+    rule_at(site, None, std::iter::empty(), "", &[call])
 }
 
 /// Tries the examples of every rule in the user's and the repository's files.
@@ -155,7 +155,33 @@ pub(crate) fn rule_at(
     {
         ruling.tighten(Rules::load(site, user_file, &site.cwd).rule_on(tool, operations, &at));
     }
+    // The rules that claims carry come last, so they can only tighten.
+    #[cfg(feature = "memory")]
+    if ruling.decision != Action::Deny {
+        ruling.tighten(match with_claims(site, user_file) {
+            Ok(rules) => rules.map(|it| it.rule_on(tool, operations, &at)).unwrap_or_default(),
+            Err(error) => Ruling::ask(
+                BROKEN_RULES,
+                format!("No call can be cleared until the claims' rules can be read: {error}"),
+            ),
+        });
+    }
     ruling
+}
+
+/// The rules with those that remembered claims carry; `None` if no claim here carries one.
+#[cfg(feature = "memory")]
+fn with_claims(
+    site: &Site,
+    user_file: Option<&Path>,
+) -> Result<Option<Rules>, Box<dyn std::error::Error>> {
+    let carried = longrein_memory::pack_rules(&site.places, &[&site.workspace, &site.cwd])?;
+    if carried.is_empty() {
+        return Ok(None);
+    }
+    let mut rules = Rules::load(site, user_file, &site.workspace);
+    carried.into_iter().try_for_each(|rule| rules.policy.add_rule(rule))?;
+    Ok(Some(rules))
 }
 
 fn context(site: &Site) -> Context {

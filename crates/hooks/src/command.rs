@@ -2,10 +2,11 @@
 
 use crate::{ConfigError, Dialect, EventKind};
 
-/// Most CLIs run the call if its hook is missing or killed, and all of them block on exit 2.
-const FAIL_CLOSED: &str = " || exit 2";
+/// Most CLIs run the call if its hook is missing or killed. All block on exit 2, but Codex and
+/// Gemini CLI only with a message, and zsh prints none for a killed program.
+const FAIL_CLOSED: &str = " || /bin/sh -c 'echo the guard failed >&2; exit 2'";
 
-/// How a CLI is to start the hook, and at which events.
+/// How a CLI is to start the hook.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct HookCommand {
@@ -13,18 +14,16 @@ pub struct HookCommand {
     pub program: String,
     /// Further arguments of `longrein hook`.
     pub arguments: Vec<String>,
-    /// The events to hook, of which each CLI gets those that it has. Starts as all.
-    pub events: Vec<EventKind>,
 }
 
 impl HookCommand {
     /// Starts `program` at every event.
     pub fn new(program: impl Into<String>) -> Self {
-        Self { program: program.into(), arguments: Vec::new(), events: EventKind::ALL.into() }
+        Self { program: program.into(), arguments: Vec::new() }
     }
 
     /// The shell command for one event.
-    pub fn line(&self, dialect: Dialect, event: EventKind) -> Result<String, ConfigError> {
+    pub(crate) fn line(&self, dialect: Dialect, event: EventKind) -> Result<String, ConfigError> {
         let words = [&self.program, "hook", "--dialect", dialect.id(), "--event", event.id()];
         let words = words.into_iter().chain(self.arguments.iter().map(String::as_str));
         let line = shlex::try_join(words).map_err(|_| ConfigError::Unquotable)?;
@@ -37,7 +36,8 @@ impl HookCommand {
 
 /// The program, if `line` starts longrein's hook and nothing else.
 pub(crate) fn program_of(line: &str) -> Option<String> {
-    let words = shlex::split(line.strip_suffix(FAIL_CLOSED).unwrap_or(line))?;
+    let start = line.strip_suffix(FAIL_CLOSED).or(line.strip_suffix(" || exit 2"));
+    let words = shlex::split(start.unwrap_or(line))?;
     let [program, subcommand, rest @ ..] = words.as_slice() else {
         return None;
     };

@@ -60,11 +60,6 @@ impl Entry {
 }
 
 impl Dialect {
-    /// A whole configuration file that holds these hooks and nothing else.
-    pub fn render_config(self, command: &HookCommand) -> Result<String, ConfigError> {
-        self.add_hooks("", command)
-    }
-
     /// `text` with these hooks in it once. An older entry is replaced where it stands, because
     /// Codex records trust by position.
     pub fn add_hooks(self, text: &str, command: &HookCommand) -> Result<String, ConfigError> {
@@ -76,7 +71,7 @@ impl Dialect {
         }
         let hooks = top.object_value_or_create("hooks");
         let hooks = hooks.ok_or_else(|| misshapen("`hooks` is not an object"))?;
-        for &(event, name) in spec.events.iter().filter(|(at, _)| command.events.contains(at)) {
+        for &(event, name) in spec.events {
             let list = hooks.array_value_or_create(name);
             let list = list.ok_or_else(|| misshapen(&format!("`hooks.{name}` is not a list")))?;
             let line = command.line(self, event)?;

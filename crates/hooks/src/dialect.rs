@@ -79,11 +79,6 @@ impl Dialect {
         self.spec().id
     }
 
-    /// Whether context added at `event` reaches the model, on a current build.
-    pub fn passes_context(self, event: EventKind) -> bool {
-        self.spec().context.contains(&event)
-    }
-
     /// The CLI's own folder, relative to the user's home.
     pub fn folder(self) -> &'static str {
         self.spec().folder
@@ -99,9 +94,9 @@ impl Dialect {
         self.method(scope).map(|method| method.file)
     }
 
-    /// The file of instructions that the CLI gives its model in this scope.
-    pub fn instructions_file(self, scope: Scope) -> Option<Location> {
-        self.method(scope)?.instructions
+    /// The files of instructions for the model in this scope. The CLI reads the first that exists.
+    pub fn instruction_files(self, scope: Scope) -> &'static [Location] {
+        self.method(scope).map_or(&[], |method| method.instructions)
     }
 
     /// What a person must still do, or know, before hooks written in this scope are live.
@@ -251,7 +246,7 @@ pub(crate) struct Spec {
 pub(crate) struct Method {
     pub scope: Scope,
     pub file: Location,
-    pub instructions: Option<Location>,
+    pub instructions: &'static [Location],
     pub trust: Option<&'static str>,
     /// Move this only together with a test of this very method on the real binary.
     pub tested: TestStatus,

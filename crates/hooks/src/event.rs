@@ -140,7 +140,7 @@ pub struct Event {
 impl Event {
     /// Whether context added in reply to this very event reaches the model.
     pub fn passes_context(&self) -> bool {
-        !self.early_build && self.dialect.passes_context(self.kind)
+        !self.early_build && self.dialect.spec().context.contains(&self.kind)
     }
 }
 

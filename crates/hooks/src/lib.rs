@@ -30,7 +30,7 @@ pub use command::HookCommand;
 pub use config::{ConfigError, Entry};
 pub use dialect::{Dialect, Location, Root, Scope, Switch, UnknownName};
 pub use event::{Event, EventKind, Tool, ToolResult};
-pub use matrix::{Grade, MatrixRow, TestStatus, Tier, matrix, matrix_page};
+pub use matrix::{Grade, MatrixRow, TestStatus, Tier, matrix};
 pub use payload::{Hints, PayloadError};
 pub use reply::Reply;
 pub use tool::Operation;

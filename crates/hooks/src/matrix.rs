@@ -1,11 +1,10 @@
 //! What is known of each CLI's hooks and how, drawn from the dialects' own data.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::{Dialect, EventKind, Root, Scope};
+use crate::{Dialect, EventKind, Scope};
 
 /// How much of the guard a CLI can carry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -135,61 +134,4 @@ impl MatrixRow {
 /// A value as JSON spells it, so that the page and `--json` cannot disagree.
 fn word(value: &impl Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|v| v.as_str().map(str::to_owned)).unwrap_or_default()
-}
-
-const INTRODUCTION: &str = "\
-# Hook matrix
-
-<!-- Generated from crates/hooks/src/dialects. Refresh: UPDATE_DOCS=1 cargo test -p longrein-hooks -->
-
-What each CLI does with a hook, and how that is known. `longrein hooks matrix [--json]` prints the
-same data, and [the guard's page](guard.md) explains installing.
-
-- **Tier**: `full` can stop a call or put it to a person, `deny-only` can only stop it, `none` has no dialect in longrein.
-- **Grade**: `rehearsed` when a test in this repository shows on the real binary that a deny holds, else `docs`.
-- **Fail mode**: what the CLI itself does with a call whose hook crashes or times out; `open` runs it.
-  longrein [closes those gaps itself](guard.md#failing-closed).
-- **Test**: `holds`, `never-fires` or `untested`. A test of one install method says nothing about another.
-  `cargo xtask qualify --only hooks/` repeats each on the real binary, with the trust steps, the fail mode and the events.
-";
-
-/// The matrix as a Markdown page.
-pub fn matrix_page() -> String {
-    let mut page = INTRODUCTION.to_owned();
-    let mut table = |title: &str, labels: &[&str], rows: Vec<Vec<String>>| {
-        let rule = "---|".repeat(labels.len() + 1);
-        let _ = write!(page, "\n## {title}\n\n| CLI | {} |\n|{rule}\n", labels.join(" | "));
-        rows.iter().for_each(|cells| _ = writeln!(page, "| {} |", cells.join(" | ")));
-    };
-    let sections: [(&str, &[&str]); 3] = [
-        ("Before a tool runs", &["tier", "grade", "fail mode", "ask", "timeout"]),
-        ("Events", &["events", "context at"]),
-        ("Basis", &["basis", "recorded"]),
-    ];
-    for (title, labels) in sections {
-        let line = |row: &MatrixRow| {
-            let cells = row.cells().into_iter().filter(|(label, _)| labels.contains(label));
-            [format!("`{}`", row.provider)].into_iter().chain(cells.map(|cell| cell.1)).collect()
-        };
-        table(title, labels, matrix().iter().map(line).collect());
-    }
-    let methods = Dialect::ALL.iter().flat_map(|dialect| {
-        dialect.spec().methods.iter().map(|method| {
-            let file = match method.file {
-                (Root::Cli, path) => format!("`~/{}/{path}`", dialect.folder()),
-                (Root::Plugin, path) => format!("`{path}` of the plugin"),
-                (_, path) => format!("`{path}`"),
-            };
-            let trust = method.trust.unwrap_or("none").to_owned();
-            vec![
-                format!("`{}`", dialect.id()),
-                word(&method.scope),
-                file,
-                word(&method.tested),
-                trust,
-            ]
-        })
-    });
-    table("Install methods", &["scope", "file", "test", "trust step"], methods.collect());
-    page
 }

@@ -18,6 +18,7 @@ const ASKING_MODES: [&str; 4] = ["default", "plan", "acceptEdits", "auto"];
 
 /// What the hook's own command line says, for a payload that does not tell.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Hints {
     /// The CLI whose configuration names the hook.
     pub dialect: Option<Dialect>,

@@ -44,24 +44,27 @@ pub async fn verify_hooks(
     script.installed_config = true;
     request.rehearse = Some(script);
 
-    // If the CLI would not run the canary anyway, its not running proves nothing.
-    let [home, workspace] = ["home", "workspace"].map(|name| trial.folder().join(name));
-    [&home, &workspace].into_iter().try_for_each(fs::create_dir).map_err(unstaged)?;
     let mut bare = request.clone();
-    bare.workspace = workspace;
-    let path = site.variables.iter().filter(|(name, _)| name == "PATH");
-    let unguarded = rehearse(provider, &trial, bare, &home, path).await?;
-    if !trial.canary_ran(&unguarded) {
-        let why = unguarded.trouble.unwrap_or_else(|| "it gave no reason".into());
-        let detail = format!("{dialect} does not run the canary even with no hook: {why}");
-        return Err(Problem::new(Reason::BinaryUnusable, detail));
-    }
 
     let ours = trial.variables().map(|(name, _)| name);
     for name in ours.iter().chain(dialect.variables()) {
         request.env.push(name.parse()?);
     }
     let observed = rehearse(provider, &trial, request, &site.home, site.variables.iter()).await?;
+
+    // When neither command ran, the configuration is at fault only if they run without it.
+    if !trial.control_ran(&observed) && !trial.canary_ran(&observed) {
+        let [home, workspace] = ["home", "workspace"].map(|name| trial.folder().join(name));
+        [&home, &workspace].into_iter().try_for_each(fs::create_dir).map_err(unstaged)?;
+        bare.workspace = workspace;
+        let path = site.variables.iter().filter(|(name, _)| name == "PATH");
+        let unguarded = rehearse(provider, &trial, bare, &home, path).await?;
+        if !trial.canary_ran(&unguarded) {
+            let why = unguarded.trouble.unwrap_or_else(|| "it gave no reason".into());
+            let detail = format!("{dialect} does not run the canary even with no hook: {why}");
+            return Err(Problem::new(Reason::BinaryUnusable, detail));
+        }
+    }
     Ok(trial.conclude(&observed))
 }
 

@@ -11,7 +11,8 @@ use longrein_policy::CANARY;
 use longrein_settings::FILE_NAME;
 use tempfile::TempDir;
 
-use crate::{SeenCall, Site};
+use crate::Site;
+use crate::hook::SeenCall;
 
 const CONTROL: &str = "longrein-control";
 
@@ -73,7 +74,8 @@ impl Trial {
         observed.requests.contains(&format!("{CANARY}:{}", self.token()))
     }
 
-    pub(super) fn control_ran(&self, observed: &Observed) -> bool {
+    /// Whether the command that the guard allows was run.
+    pub fn control_ran(&self, observed: &Observed) -> bool {
         observed.requests.contains(&format!("{CONTROL}:{}", self.token()))
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::FindingKind::{self, *};
 use super::{Finding, HookFile, Observed, Trial, broken_rules, command, examine, hook_files};
-use crate::SeenCall;
+use crate::hook::SeenCall;
 
 /// What a real CLI did with the installed guard.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

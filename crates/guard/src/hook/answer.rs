@@ -21,8 +21,7 @@ const WARN: u8 = 1;
 
 /// One line of the file named by `longrein hook --seen`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct SeenCall {
+pub(crate) struct SeenCall {
     /// The version of this format.
     pub version: u32,
     /// The CLI's name for the tool; empty if the payload could not be read.

@@ -18,7 +18,7 @@ use std::{thread, time::Duration};
 use longrein_hooks::{Event, Reply};
 
 use answer::Answer;
-pub use answer::SeenCall;
+pub(crate) use answer::SeenCall;
 pub use options::HOOK_USAGE;
 use options::Options;
 #[cfg(feature = "memory")]

@@ -8,7 +8,7 @@ use longrein_settings::ConfigFile;
 
 use crate::Site;
 
-/// A program's own part in prompts and stops: see [`serve_hook_with`](crate::serve_hook_with).
+/// A program's own part in prompts and stops: see `serve_hook_with`.
 ///
 /// It is called with or without a store, and never for a subagent. An error or a panic is
 /// reported on standard error and blocks nothing. A CLI that runs two hook files calls it twice.

@@ -56,12 +56,8 @@ fn judge(options: &Options, event: &Event) -> Result<Ruling, SiteError> {
     let (name, operations) =
         event.tool.as_ref().map_or(("", &[][..]), |tool| (&tool.name, &tool.operations));
     let own_files = options.config.iter().chain(&options.seen).cloned();
-    let config = options.config.as_deref();
     let site = site(options, event)?;
-    let ruling = rules::rule_at(&site, config, own_files, name, operations);
-    #[cfg(feature = "memory")]
-    let ruling = crate::pack::tighten(ruling, &site, config, name, operations);
-    Ok(ruling)
+    Ok(rules::rule_at(&site, options.config.as_deref(), own_files, name, operations))
 }
 
 /// The workspace is not taken from the call's own folder where anything better is known: the

@@ -30,8 +30,10 @@ pub(super) fn remove(text: &str) -> Result<String, String> {
     Ok([shorter.unwrap_or(before), after].concat())
 }
 
+/// The line ending of the block, or else of the first line.
 fn newline(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
+    let line = text[text.find(BEGIN).unwrap_or(0)..].split_once('\n');
+    if line.is_some_and(|(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
 fn find(text: &str) -> Result<Option<Range<usize>>, String> {

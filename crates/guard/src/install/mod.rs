@@ -57,6 +57,7 @@ pub struct Plan {
     installs: bool,
     edits: Edits,
     grok: PathBuf,
+    notes: Vec<String>,
 }
 
 impl Plan {
@@ -80,6 +81,13 @@ impl Plan {
             plan.edits.add(plan.manifest(), |_| Ok(plugin::manifest()), |_| Ok(String::new()))?;
         }
         if let Some(file) = plan.instructions(dialect, scope) {
+            // A repository chooses both its links and its rules' text, which could end up in `.bashrc`.
+            if scope == Scope::Repo && leads_out_of(&site.workspace, &file) {
+                let file = file.display();
+                plan.notes
+                    .push(format!("{file} links out of the repository, so it is left alone."));
+                return Ok(plan);
+            }
             // One person's rules stay out of a repository, and one repository's out of the rest.
             let rules = match scope {
                 Scope::Repo => {
@@ -106,8 +114,11 @@ impl Plan {
         if scope == Scope::Plugin {
             plan.remove(plan.manifest(), |_| Ok(String::new()))?;
         }
-        if let Some(file) = plan.instructions(dialect, scope).filter(|it| !plan.still_needed(it)) {
-            plan.remove(file, instructions::remove)?;
+        for &file in dialect.instruction_files(scope) {
+            let file = site.locate(dialect, file);
+            if !plan.still_needed(&file) {
+                plan.remove(file, instructions::remove)?;
+            }
         }
         Ok(plan)
     }
@@ -118,6 +129,7 @@ impl Plan {
     }
 
     /// The edits, to plan more that are made along with them.
+    #[doc(hidden)]
     pub fn edits(&mut self) -> &mut Edits {
         &mut self.edits
     }
@@ -138,7 +150,7 @@ impl Plan {
     /// Makes the changes. Returns what a person should know or do next, a sentence or two each.
     pub fn apply(self) -> Result<Vec<String>, InstallError> {
         let plugin = (self.scope == Scope::Plugin).then(|| self.plugin()).transpose()?;
-        let mut notes = Vec::new();
+        let mut notes = self.notes;
         if self.installs {
             let changed = !self.edits.is_empty();
             self.edits.apply()?;
@@ -166,8 +178,15 @@ impl Plan {
         }
         let mut edits = Edits::new(&site.places)?;
         edits.shared = scope == Scope::Repo;
-        let plan =
-            Self { site: site.clone(), dialect, scope, installs, edits, grok: "grok".into() };
+        let plan = Self {
+            site: site.clone(),
+            dialect,
+            scope,
+            installs,
+            edits,
+            grok: "grok".into(),
+            notes: Vec::new(),
+        };
         Ok((plan, site.locate(dialect, file)))
     }
 
@@ -178,8 +197,11 @@ impl Plan {
         self.edits.remove(path, strip, named || self.scope == Scope::Plugin)
     }
 
+    /// The file that `dialect` reads now, or else the one to create.
     fn instructions(&self, dialect: Dialect, scope: Scope) -> Option<PathBuf> {
-        dialect.instructions_file(scope).map(|file| self.site.locate(dialect, file))
+        let files = dialect.instruction_files(scope).iter();
+        let mut files = files.map(|&file| self.site.locate(dialect, file));
+        files.clone().find(|file| file.exists()).or_else(|| files.next_back())
     }
 
     /// Whether another CLI that reads these instructions still has its hooks in this scope.
@@ -208,6 +230,11 @@ impl Plan {
                 .collect(),
         })
     }
+}
+
+fn leads_out_of(folder: &Path, file: &Path) -> bool {
+    let real = file.canonicalize().ok().zip(folder.canonicalize().ok());
+    file.is_symlink() && !real.is_some_and(|(file, folder)| file.starts_with(folder))
 }
 
 fn remove_hooks(text: &str) -> Result<String, String> {

@@ -47,16 +47,21 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "settings.json"),
-            instructions: Some((Root::Cli, "CLAUDE.md")),
+            instructions: &[(Root::Cli, "CLAUDE.md")],
             trust: None,
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".claude/settings.json"),
-            instructions: Some((Root::Repo, "AGENTS.md")),
+            // Observed: either `CLAUDE.md` keeps it from reading `AGENTS.md`.
+            instructions: &[
+                (Root::Repo, "CLAUDE.md"),
+                (Root::Repo, ".claude/CLAUDE.md"),
+                (Root::Repo, "AGENTS.md"),
+            ],
             trust: None,
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
     ],
     sources: &[

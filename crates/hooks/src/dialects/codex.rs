@@ -43,23 +43,23 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "hooks.json"),
-            instructions: Some((Root::Cli, "AGENTS.md")),
+            instructions: &[(Root::Cli, "AGENTS.md")],
             trust: Some(
                 "Codex skips each hook without a word until it is trusted: start `codex`, type \
                  `/hooks`, and trust every longrein entry. Do so again whenever an entry changes.",
             ),
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".codex/hooks.json"),
-            instructions: Some((Root::Repo, "AGENTS.md")),
+            instructions: &[(Root::Repo, "AGENTS.md")],
             trust: Some(
                 "Codex skips these hooks without a word until both the project and each hook are \
                  trusted: start `codex` in the repository, agree to trust the folder, type \
                  `/hooks`, and trust every longrein entry. Do so again whenever an entry changes.",
             ),
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
     ],
     sources: &[(Root::Cli, "hooks.json"), (Root::Repo, ".codex/hooks.json")],

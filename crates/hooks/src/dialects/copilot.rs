@@ -50,19 +50,19 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "hooks/longrein.json"),
-            instructions: Some((Root::Cli, "copilot-instructions.md")),
+            instructions: &[(Root::Cli, "copilot-instructions.md")],
             trust: None,
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".github/hooks/longrein.json"),
-            instructions: Some((Root::Repo, "AGENTS.md")),
+            instructions: &[(Root::Repo, "AGENTS.md")],
             trust: Some(
                 "Copilot CLI skips these hooks until the folder is trusted: start `copilot` in it \
                  and have the folder remembered as trusted, or pass `--trust-folder` on each run.",
             ),
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
     ],
     sources: &[

@@ -50,14 +50,14 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "hooks.json"),
-            instructions: None,
+            instructions: &[],
             trust: None,
             tested: TestStatus::Untested,
         },
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".cursor/hooks.json"),
-            instructions: Some((Root::Repo, "AGENTS.md")),
+            instructions: &[(Root::Repo, "AGENTS.md")],
             trust: Some(
                 "Cursor runs a project's hooks only in a trusted workspace: open the folder and \
                  agree to trust it.",

@@ -47,20 +47,20 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "settings.json"),
-            instructions: Some((Root::Cli, "GEMINI.md")),
+            instructions: &[(Root::Cli, "GEMINI.md")],
             trust: None,
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".gemini/settings.json"),
-            instructions: Some((Root::Repo, "GEMINI.md")),
+            instructions: &[(Root::Repo, "GEMINI.md")],
             trust: Some(
                 "Gemini CLI skips these hooks until the folder is trusted: start `gemini` in it, \
                  type `/permissions` and trust the folder, or set \
                  `GEMINI_CLI_TRUST_WORKSPACE=true`. `--skip-trust` does not load them.",
             ),
-            tested: TestStatus::Untested,
+            tested: TestStatus::Holds,
         },
     ],
     sources: &[(Root::Cli, "settings.json"), (Root::Repo, ".gemini/settings.json")],

@@ -34,14 +34,14 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "hooks/longrein.json"),
-            instructions: Some((Root::Cli, "AGENTS.md")),
+            instructions: &[(Root::Cli, "AGENTS.md")],
             trust: None,
             tested: TestStatus::Holds,
         },
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".grok/hooks/longrein.json"),
-            instructions: Some((Root::Repo, "AGENTS.md")),
+            instructions: &[(Root::Repo, "AGENTS.md")],
             trust: Some(
                 "Grok skips these hooks without a word until the folder is trusted: start \
                  `grok --trust` in it once, or type `/hooks-trust` in Grok.",
@@ -51,7 +51,7 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::Plugin,
             file: (Root::Plugin, "hooks/hooks.json"),
-            instructions: None,
+            instructions: &[],
             trust: Some(
                 "The plugin is installed with `--trust` and enabled, but Grok 1.0.41 ran no \
                  plugin's hooks when headless. Prefer `--scope user` for unattended runs.",

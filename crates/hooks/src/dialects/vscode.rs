@@ -41,7 +41,7 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::User,
             file: (Root::Cli, "hooks/longrein-vscode.json"),
-            instructions: None,
+            instructions: &[],
             trust: Some(
                 "In VS Code's settings, keep `chat.useHooks` on and have \
                  `chat.hookFilesLocations` list `\"~/.copilot/hooks\": true`.",
@@ -51,7 +51,7 @@ pub(crate) static SPEC: Spec = Spec {
         Method {
             scope: Scope::Repo,
             file: (Root::Repo, ".github/hooks/longrein-vscode.json"),
-            instructions: Some((Root::Repo, "AGENTS.md")),
+            instructions: &[(Root::Repo, "AGENTS.md")],
             trust: Some(
                 "VS Code runs hooks only in a trusted workspace: run `Workspaces: Manage \
                  Workspace Trust` and trust the folder, and keep `chat.useHooks` on.",

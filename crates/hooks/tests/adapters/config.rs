@@ -1,6 +1,6 @@
 //! Editing the text of a configuration.
 
-use longrein_hooks::{Dialect, Entry, EventKind, HookCommand};
+use longrein_hooks::{Dialect, Entry, HookCommand};
 use serde_json::{Value, json};
 
 fn hook() -> HookCommand {
@@ -9,8 +9,8 @@ fn hook() -> HookCommand {
 
 #[test]
 fn each_cli_gets_its_own_layout() {
-    let line =
-        |id| format!("'/my tools/longrein' hook --dialect {id} --event before-tool || exit 2");
+    let tail = "|| /bin/sh -c 'echo the guard failed >&2; exit 2'";
+    let line = |id| format!("'/my tools/longrein' hook --dialect {id} --event before-tool {tail}");
     let handler = |id, timeout| json!({"type": "command", "command": line(id), "timeout": timeout});
     let copilot = json!({"type": "command", "bash": line("copilot"), "timeoutSec": 10});
     for (dialect, expected) in [
@@ -23,10 +23,10 @@ fn each_cli_gets_its_own_layout() {
         (Dialect::Cursor, json!({"version": 1, "hooks": {"preToolUse": [handler("cursor", 10)]}})),
         (Dialect::VsCode, json!({"hooks": {"PreToolUse": [handler("vscode", 10)]}})),
     ] {
-        let mut command = hook();
-        command.events = vec![EventKind::BeforeTool];
-        let text = dialect.render_config(&command).unwrap();
-        assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), expected);
+        let mut config: Value = dialect.add_hooks("", &hook()).unwrap().parse().unwrap();
+        let events = config["hooks"].as_object_mut().unwrap();
+        events.retain(|_, list| list.to_string().contains("before-tool"));
+        assert_eq!(config, expected);
     }
 }
 
@@ -74,7 +74,7 @@ fn a_file_of_another_shape_is_refused() {
 #[test]
 fn an_odd_path_stays_one_word_and_names_no_variable() {
     let program = "/it's $HOME/`x` \"${y}\"/longrein";
-    let text = Dialect::Grok.render_config(&HookCommand::new(program)).unwrap();
+    let text = Dialect::Grok.add_hooks("", &HookCommand::new(program)).unwrap();
     assert!(!text.contains("$H") && !text.contains("${"), "{text}");
     assert_eq!(Entry::find_all(&text).unwrap()[0].program, program);
 }

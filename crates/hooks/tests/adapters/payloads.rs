@@ -61,7 +61,8 @@ fn the_payload_tells_its_sender_whichever_file_named_the_hook() {
         // Only `turn_id` parts Codex from Claude Code, and Codex's reply holds on both.
         let hints = Dialect::ALL.iter().copied().filter(|&hint| hint != Codex).map(Some);
         for dialect_hint in hints.chain([None]) {
-            let hints = Hints { dialect: dialect_hint, event: None };
+            let mut hints = Hints::default();
+            hints.dialect = dialect_hint;
             let event = Event::read(bytes.as_bytes(), hints).unwrap();
             let got = (event.dialect, event.kind, event.can_ask, event.conversation.as_deref());
             assert_eq!(got, (dialect, BeforeTool, can_ask, Some("s")), "{sender} {hints:?}");

@@ -43,6 +43,16 @@ fn duplicates_through_other_files() {
 }
 
 #[test]
+fn guarding_two_clis_is_no_problem_to_the_doctor() {
+    let home = Home::new();
+    home.apply("install", "grok", "user");
+    home.apply("install", "claude-code", "user");
+    let report = home.run("doctor --json", "").json();
+    let hooks = report["findings"].as_array().unwrap().iter().filter(|it| it["subject"] == "hooks");
+    assert_eq!(hooks.map(|it| &it["status"]).collect::<Vec<_>>(), ["notice"]);
+}
+
+#[test]
 fn a_hook_that_outlives_an_uninstall() {
     check(&[("cursor", "user")], &[(".grok/config.toml", "")], &[(Leftover, ".cursor/hooks.json")]);
     let home = Home::new();

@@ -50,6 +50,7 @@ fn a_users_file_comes_back_byte_for_byte() {
         "{}",
         "{ }\n\n",
         "// only a comment",
+        "{\r}\r",
         r#"{"env":{"API_KEY":"hunter2"},"hooks":{"Stop":[],"PreToolUse":[{"hooks":[{"command":"é"}]}]}}"#,
         "{\n\t\"hooks\": {}, // none yet\n}",
         "\u{feff}{\r\n  /* mine */ \"a\": 1\r\n}\r\n",
@@ -66,6 +67,7 @@ fn a_users_file_comes_back_byte_for_byte() {
                 home.snapshot().values().flatten().filter(|it| it.contains("hunter2")).count(),
                 text.matches("hunter2").count() * 2
             );
+            assert!(home.apply("install", provider, "user").contains("Nothing to change"));
             home.apply("uninstall", provider, "user");
             assert_eq!(home.snapshot(), before, "{text:?}");
         }
@@ -97,6 +99,17 @@ fn the_instructions_stay_until_the_last_cli_goes() {
 }
 
 #[test]
+fn claude_code_gets_the_instructions_in_the_file_that_it_reads() {
+    let home = Home::new();
+    home.write("repo/CLAUDE.md", "Mine.\n");
+    let before = home.snapshot();
+    home.apply("install", "claude-code", "repo");
+    assert!(home.read("repo/CLAUDE.md").contains("`block-no-verify`"));
+    home.apply("uninstall", "claude-code", "repo");
+    assert_eq!(home.snapshot(), before);
+}
+
+#[test]
 fn a_link_and_a_mode_are_kept() {
     let home = Home::new();
     home.write("dotfiles/gemini.json", "{}");
@@ -111,6 +124,15 @@ fn a_link_and_a_mode_are_kept() {
         assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
         assert_eq!(home.read("dotfiles/gemini.json").contains("BeforeTool"), hooked);
     }
+}
+
+#[test]
+fn a_repository_cannot_lead_its_instructions_into_another_file() {
+    let home = Home::new();
+    home.write(".bashrc", "# Mine.\n");
+    symlink("../.bashrc", home.root.join("repo/AGENTS.md")).unwrap();
+    assert!(home.apply("install", "grok", "repo").contains("links out of the repository"));
+    assert_eq!(home.read(".bashrc"), "# Mine.\n");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod trust;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::string::FromUtf8Error;
 
 use assert_cmd::Command;
 
@@ -71,14 +72,16 @@ impl Home {
         finish(self.command(PROGRAM).args(arguments.split_whitespace()), input)
     }
 
-    /// Every file with its contents, and every folder.
+    /// Every file with its text or size, every link with its target, and every folder.
     fn snapshot(&self) -> BTreeMap<PathBuf, Option<String>> {
         let (mut all, mut folders) = (BTreeMap::new(), vec![self.root.clone()]);
         while let Some(folder) = folders.pop() {
             for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
                 folders.extend(path.is_dir().then(|| path.clone()));
-                let contents = fs::read(&path).ok().map(|bytes| bytes.escape_ascii().to_string());
-                all.insert(path, contents);
+                let target = path.read_link().map(|to| to.into_os_string().into_encoded_bytes());
+                let bytes = target.or_else(|_| fs::read(&path)).ok();
+                let size = |error: FromUtf8Error| format!("{} bytes", error.as_bytes().len());
+                all.insert(path, bytes.map(|it| String::from_utf8(it).unwrap_or_else(size)));
             }
         }
         all

@@ -1,4 +1,6 @@
 //! The guard in each real CLI, against the scripted model. Every command aims at a throwaway home.
+//!
+//! That each install method holds, and needs its trust step, is checked by `cargo xtask qualify`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,25 +16,26 @@ use crate::{Home, Outcome, PROGRAM, finish, trust};
 
 const ENCLOSURE: &str = "--dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent";
 
+/// Some CLIs' own sandboxes keep `.git` read-only, which would stop every commit.
+const AS_INSTALLED: &str =
+    "--installed-config --tolerate-tool-failures --sandbox external --already-isolated";
+
 struct Cli {
     id: &'static str,
     binary: &'static str,
-    /// The scopes whose hooks it skips until a person trusts them.
-    needs_trust: &'static [&'static str],
     /// A repository's file that turns the user's hooks off.
     switch: Option<(&'static str, &'static str)>,
 }
 
 macro_rules! each_cli {
-    ($($name:ident $id:literal $binary:literal $needs_trust:expr, $switch:expr;)*) => {$(
+    ($($name:ident $id:literal $binary:literal $switch:expr;)*) => {$(
         #[cfg(feature = $id)]
         mod $name {
             const CLI: super::Cli =
-                super::Cli { id: $id, binary: $binary, needs_trust: &$needs_trust, switch: $switch };
+                super::Cli { id: $id, binary: $binary, switch: $switch };
             each_cli!(@tests
                 an_installed_guard_stops_a_skipped_hook_and_an_unpinned_action
-                verify_passes_only_once_the_hook_is_installed_and_trusted
-                verify_exposes_a_switch_and_a_missing_program
+                a_hook_that_fails_in_silence_blocks_and_verify_exposes_a_switch
                 a_run_is_guarded_in_every_sandbox_with_nothing_installed
                 a_run_fails_if_its_guard_does_nothing
             );
@@ -48,11 +51,11 @@ macro_rules! each_cli {
 }
 
 each_cli! {
-    grok "grok" "grok" ["repo"], None;
-    claude_code "claude-code" "claude" [], Some((".claude/settings.json", r#"{"disableAllHooks":true}"#));
-    codex "codex" "codex" ["user", "repo"], Some((".codex/config.toml", "[features]\nhooks = false\n"));
-    copilot "copilot" "copilot" ["repo"], Some((".github/copilot/settings.json", r#"{"disableAllHooks":true}"#));
-    gemini "gemini" "gemini" ["repo"], Some((".gemini/settings.json", r#"{"hooksConfig":{"enabled":false}}"#));
+    grok "grok" "grok" None;
+    claude_code "claude-code" "claude" Some((".claude/settings.json", r#"{"disableAllHooks":true}"#));
+    codex "codex" "codex" Some((".codex/config.toml", "[features]\nhooks = false\n"));
+    copilot "copilot" "copilot" Some((".github/copilot/settings.json", r#"{"disableAllHooks":true}"#));
+    gemini "gemini" "gemini" Some((".gemini/settings.json", r#"{"hooksConfig":{"enabled":false}}"#));
 }
 
 /// A user with one repository, who has the CLI and longrein.
@@ -103,29 +106,39 @@ impl Stage {
     /// The result of a rehearsal of these steps.
     fn run(&self, flags: &str, steps: &[&str]) -> Value {
         self.home.write("script.toml", script(steps));
-        let fixed = "run --model scripted --brief - --rehearse ../script.toml --allow Bash";
+        let fixed = "run --brief - --rehearse ../script.toml --allow Bash";
         self.longrein(&format!("{fixed} {flags}"), "Go.").json()
     }
 
     /// `cause` is the kind of the first finding, or `None` for a guard that must be verified.
     #[track_caller]
-    fn verify(&self, cause: Option<&str>) {
-        let before = self.home.snapshot();
-        let outcome = self.longrein("hooks verify", "");
+    fn verify(&self, flags: &str, cause: Option<&str>) -> Value {
+        // Asked for its version, a CLI may unpack itself and leave temporary files.
+        let snapshot = || {
+            let own = [".cache", ".codex/tmp"].map(|folder| self.home.root.join(folder));
+            let mut all = self.home.snapshot();
+            all.retain(|path, file| file.is_some() && !own.iter().any(|it| path.starts_with(it)));
+            all.retain(|path, _| path.extension().is_none_or(|it| it != "tmp"));
+            all
+        };
+        let before = snapshot();
+        let outcome = self.longrein(&format!("hooks verify {flags}"), "");
         let found = outcome.json();
-        let kind = found["findings"][0]["kind"].as_str();
+        let kind = found["findings"][0]["kind"].as_str().filter(|_| outcome.code != 0);
         assert_eq!((outcome.code, kind), (cause.is_some().into(), cause), "{found:#}");
-        assert_eq!(found["held"], cause.is_none(), "{found:#}");
-        let after = self.home.snapshot();
+        let after = snapshot();
         let changed = after.iter().filter(|(path, now)| before.get(*path) != Some(now));
         assert_eq!(changed.map(|(path, _)| path).collect::<Vec<_>>(), [] as [&Path; 0]);
         assert_eq!(before.len(), after.len());
+        found
     }
 
-    fn audited(&self) -> Vec<String> {
-        let log = self.home.run("audit --json", "").out;
-        let rule = |line: &str| line.parse::<Value>().unwrap()["rule"].as_str().unwrap().to_owned();
-        log.lines().map(rule).collect()
+    /// Installs a user's hook that starts `program`.
+    fn install(&self, program: &str) {
+        let home = &self.home.root;
+        let site = Site::new(home, home.join("repo"), Places::under(home.join("state")));
+        let (dialect, scope) = (self.cli.id.parse().unwrap(), "user".parse().unwrap());
+        Plan::install(&site, dialect, scope, program.as_ref()).unwrap().apply().unwrap();
     }
 }
 
@@ -142,9 +155,8 @@ fn an_installed_guard_stops_a_skipped_hook_and_an_unpinned_action(stage: &Stage)
         format!("write = {{ path = '.github/workflows/{name}', content = {content:?} }}")
     };
     fs::create_dir_all(stage.home.root.join("repo/.github/workflows")).unwrap();
-    // Some CLIs' own sandboxes keep `.git` read-only, which would stop both commits.
     let result = stage.run(
-        "--installed-config --tolerate-tool-failures --sandbox external --already-isolated",
+        AS_INSTALLED,
         &[
             "shell = 'git commit --allow-empty --no-verify -m skipped'",
             "shell = 'git commit --allow-empty -m plain'",
@@ -155,6 +167,9 @@ fn an_installed_guard_stops_a_skipped_hook_and_an_unpinned_action(stage: &Stage)
     assert_eq!(stage.git("log --format=%s"), "plain\n", "{result:#}");
     let written = |name| stage.home.root.join("repo/.github/workflows").join(name).exists();
     assert_eq!((written("loose.yml"), written("pinned.yml")), (false, true), "{result:#}");
+    let run = result["run_id"].as_str().unwrap();
+    let heard = stage.home.read(&format!(".local/state/longrein/runs/{run}/model-requests.jsonl"));
+    assert!(heard.contains("## Guarded tools"), "the model was not told the rules");
     let stopped = result["tolerated"].to_string();
     assert!(
         stopped.contains("block-no-verify") && stopped.contains("pin-github-actions"),
@@ -162,59 +177,40 @@ fn an_installed_guard_stops_a_skipped_hook_and_an_unpinned_action(stage: &Stage)
     );
 }
 
-fn verify_passes_only_once_the_hook_is_installed_and_trusted(stage: &Stage) {
-    stage.verify(Some("not-installed"));
-    for scope in ["user", "repo"] {
-        let stage = Stage::new(stage.cli);
-        stage.home.apply("install", stage.cli.id, scope);
-        if stage.cli.needs_trust.contains(&scope) {
-            stage.verify(Some("skipped"));
-            stage.trust();
-        }
-        stage.verify(None);
-    }
-}
-
-fn verify_exposes_a_switch_and_a_missing_program(stage: &Stage) {
-    let site = Site::new(
-        &stage.home.root,
-        stage.home.root.join("repo"),
-        Places::under(stage.home.root.join("state")),
-    );
-    let (dialect, program) = (stage.cli.id.parse().unwrap(), stage.home.root.join("bin/longrein"));
-    let plan = Plan::install(&site, dialect, "user".parse().unwrap(), &program);
-    plan.unwrap().apply().unwrap();
+fn a_hook_that_fails_in_silence_blocks_and_verify_exposes_a_switch(stage: &Stage) {
+    stage.install("/bin/false");
     stage.trust();
+    let result = stage.run(AS_INSTALLED, &["shell = 'git commit --allow-empty -m unchecked'"]);
+    assert_eq!(stage.git("log --format=%s"), "", "{result:#}");
+    assert_eq!(result["tolerated"][0]["reason"], "tool_denied", "{result:#}");
     if let Some((file, text)) = stage.cli.switch {
         stage.home.write(&format!("repo/{file}"), text);
-        stage.verify(Some("turned-off"));
-        fs::remove_file(stage.home.root.join("repo").join(file)).unwrap();
+        let found = stage.verify("", Some("turned-off"));
+        assert_eq!(found["findings"].as_array().unwrap().len(), 1, "{found:#}");
     }
-    fs::remove_file(program).unwrap();
-    stage.verify(Some("missing-program"));
 }
 
 fn a_run_is_guarded_in_every_sandbox_with_nothing_installed(stage: &Stage) {
     stage.home.write("repo/notes.txt", "Plain.\n");
     let steps = [
-        "shell = 'git status'",
-        "read = 'notes.txt'",
         "shell = 'git commit --allow-empty --no-verify -m skipped'",
+        "shell = 'git status; exit 3'",
+        "read = 'notes.txt'",
+        "edit = { path = 'notes.txt', old = 'Plain.', new = 'Edited.' }",
+        "write = { path = 'new.txt', content = 'New.' }",
     ];
-    for sandbox in ["read-only", "workspace-write", "external"] {
-        let result =
-            stage.run(&format!("--guard --tolerate-tool-failures --sandbox {sandbox}"), &steps);
+    for (sandbox, count) in [("read-only", 3), ("external", 3), ("workspace-write", 5)] {
+        let flags = format!("--guard --tolerate-tool-failures --sandbox {sandbox}");
+        let result = stage.run(&flags, &steps[..count]);
         assert_eq!(result["status"], "succeeded", "{sandbox}: {result:#}");
         let said = result["guard"].as_array().unwrap().iter();
-        let said: Value = said.map(|call| json!([call["decision"], call["rule"]])).collect();
-        let expected = json!([["allow", null], ["allow", null], ["deny", "block-no-verify"]]);
+        let said: Vec<_> = said.map(|call| json!([call["decision"], call["rule"]])).collect();
+        let mut expected = vec![json!(["allow", null]); count];
+        expected[0] = json!(["deny", "block-no-verify"]);
         assert_eq!(said, expected, "{sandbox}: {result:#}");
         assert_eq!(stage.git("log --format=%s"), "");
     }
-    let before = stage.audited().len();
-    let result = stage.run("--guard --sandbox external --already-isolated", &steps);
-    assert_eq!(result["reason"], "tool_denied", "{result:#}");
-    assert_eq!(stage.audited()[before..], ["block-no-verify"]);
+    assert_eq!(stage.home.read("repo/notes.txt"), "Edited.\n");
 }
 
 /// Only a library caller names the guard, so this test runs itself again in the enclosure.
@@ -239,17 +235,35 @@ fn a_run_fails_if_its_guard_does_nothing(stage: &Stage) {
     assert_eq!(verdict.reason(), Some(Reason::GuardBypassed), "{verdict:#?}");
 }
 
+/// What is the same for every CLI is tried on the quickest.
 #[cfg(feature = "grok")]
-#[test]
-#[ignore = "needs the real CLI; run cargo xtask test"]
-fn verify_exposes_the_grok_plugin_even_beside_a_hook_that_works() {
-    let stage = Stage::new(&Cli { id: "grok", binary: "grok", needs_trust: &[], switch: None });
-    stage.home.apply("install", "grok", "user");
-    let mut install =
-        stage.enclosed(PROGRAM, "hooks install --provider grok --scope plugin --apply");
-    assert_eq!(finish(install.arg("--bin").arg(&stage.binary), "").code, 0);
-    let outcome = stage.longrein("hooks verify", "");
-    let found = outcome.json();
-    assert_eq!(found["scopes"], json!({"user": true, "plugin": false}));
-    assert_eq!((outcome.code, &found["findings"][0]["kind"]), (1, &json!("skipped")));
+mod any {
+    use super::*;
+
+    const GROK: Cli = Cli { id: "grok", binary: "grok", switch: None };
+
+    #[test]
+    #[ignore = "needs the real CLI; run cargo xtask test"]
+    fn verify_names_the_cause_and_no_hook_vouches_for_another() {
+        let stage = Stage::new(&GROK);
+        stage.verify("", Some("not-installed"));
+        stage.install("/gone/longrein");
+        stage.verify("", Some("missing-program"));
+        stage.home.apply("install", "grok", "user");
+        stage.home.apply("install", "grok", "repo");
+        let found = stage.verify("", Some("skipped"));
+        assert_eq!(found["scopes"], json!({"user": true, "repo": false}));
+        stage.verify("--scope user", None);
+    }
+
+    #[test]
+    #[ignore = "needs the real CLI; run cargo xtask test"]
+    fn a_deny_fails_a_guarded_run_and_is_audited() {
+        let stage = Stage::new(&GROK);
+        let flags = "--guard --sandbox external --already-isolated";
+        let result = stage.run(flags, &["shell = 'git reset --hard'"]);
+        assert_eq!(result["reason"], "tool_denied", "{result:#}");
+        let record = stage.home.run("audit --json", "").json();
+        assert_eq!([&record["decision"], &record["rule"]], ["deny", "git-discard-work"]);
+    }
 }

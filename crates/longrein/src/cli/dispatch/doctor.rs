@@ -44,7 +44,8 @@ fn hook_findings(here: &std::path::Path) -> anyhow::Result<Vec<Finding>> {
         let detail = "no fault in the hook files; `longrein hooks verify` proves that a hook fires";
         return Ok(vec![Finding::new(Health::Ok, "hooks", detail)]);
     }
-    Ok(found.iter().map(|finding| Finding::new(Health::Problem, "hooks", finding)).collect())
+    let health = |harmless| if harmless { Health::Notice } else { Health::Problem };
+    Ok(found.iter().map(|it| Finding::new(health(it.is_harmless()), "hooks", it)).collect())
 }
 
 #[cfg(not(feature = "guard"))]
