@@ -125,7 +125,7 @@ pub(crate) fn append(places: &Places, record: &Record) -> io::Result<()> {
     // file. One that still has the old file open appends to that, and loses nothing.
     if ours.len() > MAX_FILE_BYTES
         && file.try_lock().is_ok()
-        && path.metadata()?.ino() == ours.ino()
+        && path.metadata().is_ok_and(|now| now.ino() == ours.ino())
     {
         fs::rename(&path, older(&path))?;
     }

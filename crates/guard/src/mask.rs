@@ -159,7 +159,8 @@ mod tests {
             ("echo '-----BEGIN KEY-----\nab\n-----END'", "echo '***-----END'"),
             ("curl -ume:pw --user=me:pw u", "curl -u*** --user=*** u"),
             ("echo pw | docker login --password-stdin", "echo *** | docker login --password-stdin"),
-            ("redis-cli -a pw; gh secret set X -b pw", "redis-cli -a ***; gh secret set X -b ***"),
+            ("redis-cli -a p;w ping", "redis-cli -a *** ping"),
+            ("gh secret set X -b pw", "gh secret set X -b ***"),
             ("TOKEN=\"never closed", "TOKEN=***"),
         ] {
             assert_eq!(mask(text), masked);

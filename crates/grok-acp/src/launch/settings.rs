@@ -17,7 +17,7 @@ use super::survey::Survey;
 use crate::rehearsal;
 
 /// What a rehearsal copies from the user's `GROK_HOME`, besides settings.
-const REHEARSED: [&str; 3] = ["hooks", "hooks-paths", "agents"];
+const REHEARSED: [&str; 4] = ["hooks", "hooks-paths", "agents", "AGENTS.md"];
 const PLUGINS: [&str; 2] = ["plugins", "installed-plugins"];
 
 /// Adds the homes to `plan` and returns the worker's `GROK_HOME` and sandbox profile.

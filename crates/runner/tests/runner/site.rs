@@ -68,9 +68,9 @@ fn this_test() -> [String; 3] {
 
 /// A command that runs the calling test again, with `variable` set to `value`.
 pub(crate) fn this_test_again(variable: &str, value: impl AsRef<std::ffi::OsStr>) -> Command {
-    let [program, arguments @ ..] = this_test();
-    let mut command = Command::new(program);
-    command.args(arguments).env(variable, value);
+    // A shell starts its background jobs with INT ignored, and a child would inherit that.
+    let mut command = Command::new("env");
+    command.arg("--default-signal=INT").args(this_test()).env(variable, value);
     command
 }
 
