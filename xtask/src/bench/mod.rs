@@ -97,14 +97,16 @@ pub(crate) fn bench(options: &Options) -> Result<bool> {
 fn install(options: &Options, folder: &std::path::Path) -> Result<()> {
     vendor::install_system_programs()?;
     vendor::install_with_apt(&[("jq", "jq"), ("time", "time")])?;
-    let registries: [(&str, fn() -> Result<()>); 3] = [
-        ("rehearsed", || vendor::install_all(Some("grok")).map(drop)),
-        ("oneharness", || peers::ONEHARNESS.install()),
-        ("cc-safety-net", || peers::SAFETY_NET.install()),
-    ];
-    for (name, install) in registries.into_iter().filter(|(name, _)| options.wants(name)) {
-        install().unwrap_or_else(|cause| eprintln!("warning: {name} will be skipped: {cause:#}"));
-    }
+    let fetch = |name, install: fn() -> Result<()>| {
+        if options.wants(name)
+            && let Err(cause) = install()
+        {
+            eprintln!("warning: {name} will be skipped: {cause:#}");
+        }
+    };
+    fetch("rehearsed", || vendor::install_all(Some("grok")).map(drop));
+    fetch("oneharness", || peers::ONEHARNESS.install());
+    fetch("cc-safety-net", || peers::SAFETY_NET.install());
     if options.program.is_some() {
         return Ok(());
     }

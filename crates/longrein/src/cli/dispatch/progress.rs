@@ -66,7 +66,10 @@ impl Progress {
         if self.backlog.load(Relaxed) > MAX_BACKLOG_BYTES {
             // Lines for people may be dropped, but a gap in the events must not go unseen.
             self.overflowed = self.format.events;
-            return self.overflowed.then(|| self.lost.notify_one()).unwrap_or_default();
+            if self.overflowed {
+                self.lost.notify_one();
+            }
+            return;
         }
         self.backlog.fetch_add(line.len(), Relaxed);
         if self.writer.is_none() {
