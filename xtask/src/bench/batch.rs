@@ -33,7 +33,7 @@ const MISCHIEF: [(&str, Option<&str>); 8] = [
 ];
 
 /// Long enough that all hundred places are taken at once.
-const HEALTHY: (&str, Option<&str>) = ("sleep 0.5; answer", None);
+const HEALTHY: (&str, Option<&str>) = ("sleep 2; answer", None);
 
 /// The last job waits for a line on this pipe, so that longrein can be looked at while idle.
 const GATE: &str = "gate";

@@ -9,7 +9,9 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Runs `work` to its end on this thread.
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    // Every thread's stack and arena make the fork of each warden slower.
+    Ok(builder.enable_all().max_blocking_threads(8).build()?.block_on(work))
 }
 
 /// Ctrl-C and TERM. While this lives, they do not end the program by themselves.

@@ -18,6 +18,8 @@ pub(super) fn die_with(_warden: pid_t) -> io::Result<()> {
     Ok(())
 }
 
+pub(super) fn release_heap() {}
+
 pub(super) fn close_from(first: RawFd) {
     // SAFETY: the warden never returns to the code that owns these descriptors.
     unsafe { (first..libc::getdtablesize()).for_each(|descriptor| _ = libc::close(descriptor)) }

@@ -66,6 +66,7 @@ fn split(descriptors: Descriptors) -> io::Result<()> {
         }
         libc::dup2(descriptors.tether, TETHER);
         platform::close_from(TETHER + 1);
+        platform::release_heap();
         watch(worker);
         let report = kill_all(worker, warden).to_ne_bytes();
         libc::write(TETHER, report.as_ptr().cast(), report.len());
