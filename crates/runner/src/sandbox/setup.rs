@@ -10,6 +10,8 @@ use super::placeholder::{Placeholder, Reservation};
 /// Where bubblewrap writes its status. It gives an exit code there only if the program started.
 pub(crate) const STATUS_DESCRIPTOR: RawFd = 3;
 const KEPT_BYTES: usize = 2000;
+/// Bubblewrap's words for a path that it cannot mount, which no permission would mend.
+const PATH_COMPLAINTS: [&str; 3] = ["Can't mkdir", "Can't create file", "Can't find source"];
 
 /// One start of bubblewrap.
 pub(crate) struct Setup {
@@ -60,6 +62,13 @@ impl Setup {
                      sandbox hides, add that with --mount-ro"
                 ),
             ),
+            None if PATH_COMPLAINTS.iter().any(|sign| complaint.contains(sign)) => {
+                unavailable(format!(
+                    "bubblewrap cannot set up the sandbox: {}. If that path went away just now, \
+                     as a socket does, run again",
+                    complaint.trim()
+                ))
+            }
             None => refused(complaint.trim()),
         })
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 use longrein_core::{Access, Exit, LaunchPlan, Mount, Reason};
 use longrein_runner::{Staging, check_bubblewrap, command_line};
 
-use crate::site::{Site, finish, write};
+use crate::site::{Site, finish, in_pid_namespace, write};
 
 /// The second is outside every private folder, unless the build itself is in one.
 const PARENTS: [&str; 2] = ["/tmp", env!("CARGO_TARGET_TMPDIR")];
@@ -152,6 +152,10 @@ async fn cargo_tests_a_crate_with_a_downloaded_dependency() {
 
 #[tokio::test]
 async fn a_socket_is_reachable_only_where_mounted() {
+    // Other tests' sandboxes must not list a socket that is about to go away.
+    if !in_pid_namespace() {
+        return;
+    }
     for parent in PARENTS {
         let mut site = Site::under(parent);
         let socket = site.root.join("s");
@@ -181,6 +185,7 @@ async fn the_workers_exit_is_told_from_bubblewraps() {
     {
         let problem = finish(site.start(&plan).unwrap()).await.ending.unwrap_err();
         assert!(problem.reason == reason && problem.detail.contains("absent"), "{problem:?}");
+        assert!(!problem.detail.contains("Docker"), "{problem:?}");
     }
 }
 

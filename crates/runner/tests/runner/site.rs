@@ -74,15 +74,18 @@ pub(crate) fn this_test_again(variable: &str, value: impl AsRef<std::ffi::OsStr>
     command
 }
 
-/// True inside a PID namespace of the test's own, where a stray signal can harm nothing. Outside,
-/// it runs the calling test in one and returns false.
+/// True inside PID and network namespaces of the test's own, where a stray signal can harm nothing.
+/// Outside, it runs the calling test in them and returns false.
 pub(crate) fn in_pid_namespace() -> bool {
     const INSIDE: &str = "LONGREIN_TEST_NAMESPACE";
     if std::env::var_os(INSIDE).is_some() {
         return true;
     }
     let output = Command::new("bwrap")
-        .args("--die-with-parent --unshare-pid --dev-bind / / --proc /proc --".split(' '))
+        .args(
+            "--die-with-parent --unshare-pid --unshare-net --dev-bind / / --proc /proc --"
+                .split(' '),
+        )
         .args(this_test())
         .env(INSIDE, "1")
         .output()
