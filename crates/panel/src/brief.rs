@@ -77,6 +77,11 @@ impl Ballot {
         let Self { choice, reason } = read(answer).or_else(|| read(last?))?;
         Some(Self { choice: one_line(&choice, 400), reason: one_line(&reason, MAX_REASON_CHARS) })
     }
+
+    /// The reason, marked so that nobody later takes a script's ballot for a model's.
+    pub(crate) fn rehearsed_reason(&self) -> String {
+        one_line(&format!("(rehearsed) {}", self.reason), MAX_REASON_CHARS)
+    }
 }
 
 #[cfg(test)]

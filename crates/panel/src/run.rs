@@ -147,7 +147,9 @@ impl Panel {
         let cast =
             verdict.result().map_err(|it| format!("{}: {it}", it.reason)).and_then(|answer| {
                 let ballot = member.ballot(answer).ok_or("the answer is not a ballot")?;
-                let vote = store.vote(self.decision, &member.name, &ballot.choice, &ballot.reason);
+                let reason =
+                    if verdict.rehearsed { ballot.rehearsed_reason() } else { ballot.reason };
+                let vote = store.vote(self.decision, &member.name, &ballot.choice, &reason);
                 vote.map_err(|cause| cause.to_string())
             });
         Attempt {

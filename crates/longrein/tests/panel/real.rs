@@ -53,6 +53,7 @@ fn three_members_reach_consensus_while_one_crashes_once() {
     assert_eq!(course(&result, "skeptic"), "restart voted");
     assert_eq!((&result["choice"], &result["votes"]), (&"retry".into(), &vec![2, 1].into()));
     assert_eq!(result["dissent"][0]["member"], "skeptic");
+    assert_eq!(result["dissent"][0]["reason"], "(rehearsed) a retry hides the bug");
 
     let attempts = result["attempts"].as_array().unwrap();
     assert_eq!(attempts.len(), 4);
