@@ -156,7 +156,9 @@ impl Harness {
 fn parse(text: &str) -> Result<Runners, String> {
     let table: toml::Table = toml::from_str(text).map_err(|cause| cause.to_string())?;
     if table.get("version").is_some_and(|version| version.as_integer() != Some(VERSION.into())) {
-        return Err(format!("this longrein reads `version = {VERSION}`; upgrade it"));
+        return Err(format!(
+            "write `version = {VERSION}`, with no quotes; for a later one, upgrade longrein"
+        ));
     }
     let mut runners: Runners = toml::from_str(text).map_err(|cause| cause.to_string())?;
     runners.harness.iter_mut().for_each(|harness| harness.name.make_ascii_lowercase());

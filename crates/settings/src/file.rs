@@ -58,8 +58,9 @@ impl ConfigFile {
         for (key, value) in table.get_ref() {
             let key: &str = key.get_ref();
             if key == "version" && text[value.span()] != *FORMAT_VERSION {
-                let problem =
-                    format!("this longrein reads `version = {FORMAT_VERSION}`; upgrade it");
+                let problem = format!(
+                    "write `version = {FORMAT_VERSION}`, with no quotes; for a later one, upgrade longrein"
+                );
                 return Err(error(path, problem));
             }
             if key != "version" && !SECTIONS.contains(&key) {
@@ -150,6 +151,7 @@ mod tests {
             ("[run]\nmodle = 'm'", "line 2"),
             ("model = 'm'", "unknown key `model`"),
             ("version = 2", "upgrade"),
+            ("version = '1'", "no quotes"),
             ("[run", "line 1"),
         ] {
             let problem = run_section(text).unwrap_err();
