@@ -104,7 +104,9 @@ fn load(site: &Site, worker: &Path, jobs: usize) -> Result<Load> {
         );
         std::thread::sleep(Duration::from_millis(200));
         let wardens = named("lr-warden")?;
-        most_at_once = most_at_once.max(wardens.len());
+        // A worker bears its warden's name until it has started its own program.
+        let is_job = |at: &&PathBuf| parent(at).is_some_and(|it| is_named(&it, "longrein"));
+        most_at_once = most_at_once.max(wardens.iter().filter(is_job).count());
         // A page that several of them share counts once.
         let own = named("longrein")?.into_iter().chain(wardens);
         let shares = own.filter_map(|process| megabytes_in(process.join("smaps_rollup"), "Pss:"));
@@ -116,6 +118,7 @@ fn load(site: &Site, worker: &Path, jobs: usize) -> Result<Load> {
     fs::write(site.at(GATE), "\n")?;
     let status = child.wait()?;
     let ms = started.elapsed().as_secs_f64() * 1e3;
+    ensure!(most_at_once <= 100, "{most_at_once} jobs ran at a time, with --jobs 100");
     ensure!(status.code() == Some((jobs > 0).into()), "the batch ended with {status}");
 
     let mut wrong = 0;
@@ -185,8 +188,18 @@ pub(super) fn processes() -> Result<Vec<PathBuf>> {
 
 fn named(name: &str) -> Result<Vec<PathBuf>> {
     let mut all = processes()?;
-    all.retain(|at| fs::read_to_string(at.join("comm")).is_ok_and(|it| it.trim_end() == name));
+    all.retain(|process| is_named(process, name));
     Ok(all)
+}
+
+fn is_named(process: &Path, name: &str) -> bool {
+    fs::read_to_string(process.join("comm")).is_ok_and(|it| it.trim_end() == name)
+}
+
+fn parent(process: &Path) -> Option<PathBuf> {
+    let status = fs::read_to_string(process.join("status")).ok()?;
+    let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    Some(Path::new("/proc").join(id.trim()))
 }
 
 /// What is in the workspace and the home folder, apart from records and results.
