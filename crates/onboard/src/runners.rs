@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use longrein_core::{Problem, Registry, VariableName};
 use longrein_hooks::Dialect;
-use longrein_settings::Places;
+use longrein_settings::{Places, version_advice};
 use serde::Deserialize;
 
 use crate::harness::{CWD, MODEL, PROMPT_FILE, Worker};
@@ -156,9 +156,7 @@ impl Harness {
 fn parse(text: &str) -> Result<Runners, String> {
     let table: toml::Table = toml::from_str(text).map_err(|cause| cause.to_string())?;
     if table.get("version").is_some_and(|version| version.as_integer() != Some(VERSION.into())) {
-        return Err(format!(
-            "write `version = {VERSION}`, with no quotes; for a later one, upgrade longrein"
-        ));
+        return Err(version_advice(VERSION));
     }
     let mut runners: Runners = toml::from_str(text).map_err(|cause| cause.to_string())?;
     runners.harness.iter_mut().for_each(|harness| harness.name.make_ascii_lowercase());

@@ -1,5 +1,6 @@
 //! Finding and reading `longrein.toml`.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -58,10 +59,7 @@ impl ConfigFile {
         for (key, value) in table.get_ref() {
             let key: &str = key.get_ref();
             if key == "version" && text[value.span()] != *FORMAT_VERSION {
-                let problem = format!(
-                    "write `version = {FORMAT_VERSION}`, with no quotes; for a later one, upgrade longrein"
-                );
-                return Err(error(path, problem));
+                return Err(error(path, version_advice(FORMAT_VERSION)));
             }
             if key != "version" && !SECTIONS.contains(&key) {
                 let known = SECTIONS.join("], [");
@@ -117,6 +115,11 @@ impl ConfigFile {
 /// The nearest folder at or above `folder` that holds a `.git`.
 pub fn repository_root(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|at| at.join(".git").exists())
+}
+
+/// What to tell a user whose TOML file has another `version` than the `known` one.
+pub fn version_advice(known: impl Display) -> String {
+    format!("write `version = {known}`, with no quotes; for a later one, upgrade longrein")
 }
 
 fn error(path: &Path, problem: impl ToString) -> ConfigError {

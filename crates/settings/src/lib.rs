@@ -8,5 +8,5 @@ mod file;
 mod places;
 
 pub use atomic::write_atomically;
-pub use file::{ConfigError, ConfigFile, FILE_NAME, repository_root};
+pub use file::{ConfigError, ConfigFile, FILE_NAME, repository_root, version_advice};
 pub use places::{NoHome, Places};

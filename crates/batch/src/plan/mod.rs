@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use longrein_settings::version_advice;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
@@ -19,6 +20,7 @@ pub(crate) use resolve::{Resolved, Route};
 
 use crate::{Error, Mistakes};
 
+const VERSION: u32 = 1;
 const MAX_PLAN_BYTES: u64 = 16 << 20;
 const MAX_NAME_BYTES: usize = 200;
 
@@ -141,9 +143,8 @@ impl Plan {
         for (key, value) in document.into_inner() {
             match key.get_ref().as_ref() {
                 "version" => {
-                    if u32::deserialize(ValueDeserializer::from(value)) != Ok(1) {
-                        let problem = "write `version = 1`, with no quotes; for a later one, upgrade longrein";
-                        return Err(Error::file(&self.path, problem));
+                    if u32::deserialize(ValueDeserializer::from(value)) != Ok(VERSION) {
+                        return Err(Error::file(&self.path, version_advice(VERSION)));
                     }
                 }
                 "batch" => {
