@@ -62,13 +62,6 @@ impl Setup {
                      sandbox hides, add that with --mount-ro"
                 ),
             ),
-            None if PATH_COMPLAINTS.iter().any(|sign| complaint.contains(sign)) => {
-                unavailable(format!(
-                    "bubblewrap cannot set up the sandbox: {}. If that path went away just now, \
-                     as a socket does, run again",
-                    complaint.trim()
-                ))
-            }
             None => refused(complaint.trim()),
         })
     }
@@ -83,13 +76,15 @@ pub(super) fn missing() -> Problem {
 }
 
 pub(super) fn refused(cause: &str) -> Problem {
-    unavailable(format!(
-        "bubblewrap cannot set up the sandbox: {cause}. In Docker, start the container with \
-         `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt \
-         systempaths=unconfined`. On Ubuntu 24.04 and its CI runners, run `sudo sysctl -w \
-         kernel.apparmor_restrict_unprivileged_userns=0`. If this machine is itself the \
-         boundary, use --sandbox external --already-isolated"
-    ))
+    let remedy = if PATH_COMPLAINTS.iter().any(|sign| cause.contains(sign)) {
+        "If that path went away just now, as a socket does, run again"
+    } else {
+        "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt \
+         apparmor=unconfined --security-opt systempaths=unconfined`. On Ubuntu 24.04 and its CI \
+         runners, run `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. If this \
+         machine is itself the boundary, use --sandbox external --already-isolated"
+    };
+    unavailable(format!("bubblewrap cannot set up the sandbox: {cause}. {remedy}"))
 }
 
 pub(super) fn unavailable(detail: impl Into<String>) -> Problem {
