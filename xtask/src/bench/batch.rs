@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::fake::GROK;
 use super::figure::Figure;
-use super::measure::megabytes_in;
+use super::measure::{field_in, megabytes_in};
 use super::site::Site;
 
 /// The worker runs its brief as a script. `answer` says the job's name.
@@ -103,12 +103,12 @@ fn load(site: &Site, worker: &Path, jobs: usize) -> Result<Load> {
             fs::read_to_string(&log)?
         );
         std::thread::sleep(Duration::from_millis(200));
-        let wardens = named("lr-warden")?;
+        let (wardens, longreins) = (named("lr-warden")?, named("longrein")?);
         // A worker bears its warden's name until it has started its own program.
-        let is_job = |at: &&PathBuf| parent(at).is_some_and(|it| is_named(&it, "longrein"));
+        let is_job = |at: &&PathBuf| parent(at).is_some_and(|it| longreins.contains(&it));
         most_at_once = most_at_once.max(wardens.iter().filter(is_job).count());
         // A page that several of them share counts once.
-        let own = named("longrein")?.into_iter().chain(wardens);
+        let own = longreins.into_iter().chain(wardens);
         let shares = own.filter_map(|process| megabytes_in(process.join("smaps_rollup"), "Pss:"));
         megabytes = megabytes.max(shares.sum());
     }
@@ -188,18 +188,12 @@ pub(super) fn processes() -> Result<Vec<PathBuf>> {
 
 fn named(name: &str) -> Result<Vec<PathBuf>> {
     let mut all = processes()?;
-    all.retain(|process| is_named(process, name));
+    all.retain(|at| fs::read_to_string(at.join("comm")).is_ok_and(|it| it.trim_end() == name));
     Ok(all)
 }
 
-fn is_named(process: &Path, name: &str) -> bool {
-    fs::read_to_string(process.join("comm")).is_ok_and(|it| it.trim_end() == name)
-}
-
 fn parent(process: &Path) -> Option<PathBuf> {
-    let status = fs::read_to_string(process.join("status")).ok()?;
-    let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
-    Some(Path::new("/proc").join(id.trim()))
+    Some(Path::new("/proc").join(field_in(process.join("status"), "PPid:")?))
 }
 
 /// What is in the workspace and the home folder, apart from records and results.

@@ -72,11 +72,15 @@ pub(super) fn time_reading(command: &mut Command, input: &Path) -> Result<Ran> {
     time(command.stdin(File::open(input)?))
 }
 
+/// The value on the `FIELD VALUE` line of a file under `/proc`.
+pub(super) fn field_in(file: impl AsRef<Path>, field: &str) -> Option<String> {
+    let text = fs::read_to_string(file).ok()?;
+    Some(text.lines().find_map(|line| line.strip_prefix(field))?.trim().to_owned())
+}
+
 /// A `FIELD N kB` line of a file under `/proc`, in MB.
 pub(super) fn megabytes_in(file: impl AsRef<Path>, field: &str) -> Option<f64> {
-    let text = fs::read_to_string(file).ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(field))?;
-    Some(megabytes(value.trim().strip_suffix(" kB")?.parse().ok()?))
+    Some(megabytes(field_in(file, field)?.strip_suffix(" kB")?.parse().ok()?))
 }
 
 pub(super) fn megabytes(kibibytes: f64) -> f64 {
