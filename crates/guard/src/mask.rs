@@ -161,6 +161,8 @@ mod tests {
             ("echo pw | docker login --password-stdin", "echo *** | docker login --password-stdin"),
             ("redis-cli -a p;w ping", "redis-cli -a *** ping"),
             ("gh secret set X -b pw", "gh secret set X -b ***"),
+            // The `;` goes too, since it may be part of the secret.
+            ("redis-cli -a pw; gh secret set X -b pw", "redis-cli -a *** gh secret set X -b ***"),
             ("TOKEN=\"never closed", "TOKEN=***"),
         ] {
             assert_eq!(mask(text), masked);
