@@ -12,6 +12,7 @@
 
 mod claims;
 mod event;
+mod gate;
 mod health;
 mod host;
 mod json;
@@ -32,6 +33,7 @@ mod version;
 
 pub use claims::{Artifact, Claims, json_in_answer};
 pub use event::{Event, ToolCall, ToolKind, ToolOutcome, Usage};
+pub use gate::{Gate, GateCall, GateDecision, Operation};
 pub use health::{Alarm, Exit, OpenCalls};
 pub use host::{HostFacts, Probe, ProbeOutput, RehearsalFacts};
 pub use json::{read_json, read_tagged};
