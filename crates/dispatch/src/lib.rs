@@ -28,6 +28,7 @@ mod qualify;
 mod record;
 mod recorded;
 mod secrets;
+mod session;
 mod stored;
 mod supervise;
 
@@ -107,7 +108,7 @@ impl Dispatcher {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Verdict {
         let purpose = prepare::Purpose::Run;
-        supervise::run(self, provider, request, purpose, &mut observe, std::pin::pin!(interrupt))
+        session::run(self, provider, request, purpose, &mut observe, std::pin::pin!(interrupt))
             .await
     }
 

@@ -70,7 +70,7 @@ impl Record {
         let mut judge = Judge::new(provider, &self.opening.terms)?;
         let mut stdout = self.output(Source::Stdout).map_err(unreadable)?;
         let mut read = 0;
-        for (offset, problem) in self.closing.iter().flat_map(|closing| &closing.stops) {
+        for (offset, problem) in self.closing.iter().flat_map(|closing| &closing.ending.stops) {
             let before = stdout.by_ref().take(offset.saturating_sub(read));
             feed(&mut judge, Source::Stdout, before, observe)?;
             judge.stop(problem.clone());
@@ -87,14 +87,14 @@ impl Record {
             verdict.run_id = Some(self.id().clone());
             return Ok(verdict);
         };
-        if closing.truncated {
+        if closing.ending.truncated {
             judge.stop(Problem::new(
                 Reason::MissingEvidence,
                 "the record holds only 1 GiB of output",
             ));
         }
-        let mut verdict = judge.finish(closing.exit, observe);
-        closing.afterwards.iter().for_each(|problem| verdict.fail(problem.clone()));
+        let mut verdict = judge.finish(closing.ending.exit, observe);
+        closing.ending.afterwards.iter().for_each(|problem| verdict.fail(problem.clone()));
 
         let first = closing.verdict.clone();
         let request = self.request();

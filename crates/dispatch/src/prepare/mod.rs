@@ -40,7 +40,6 @@ pub(crate) struct Prepared {
     pub(crate) terms: Terms,
     pub(crate) form: Form,
     pub(crate) guard: Option<Guard>,
-    pub(crate) model: Option<Model>,
 }
 
 /// What is known about a run so far, for its verdict whichever way it ends.
@@ -48,6 +47,15 @@ pub(crate) struct Prepared {
 pub(crate) struct Known {
     pub(crate) version: Option<Version>,
     pub(crate) qualified: bool,
+    /// A rehearsal's scripted model, which plays through all turns.
+    pub(crate) model: Option<Model>,
+}
+
+impl Known {
+    pub(crate) fn unplayed_steps(&self) -> Option<String> {
+        let left = self.model.as_ref().map(Model::steps_left).filter(|left| *left > 0)?;
+        Some(format!("steps of the script that were not played: {left}"))
+    }
 }
 
 /// What a run would start. Nothing in it is secret.
@@ -80,7 +88,7 @@ impl Dispatcher {
             .prepare(provider, request, Purpose::Preview, &secrets, &mut known, || Ok(None))
             .await?;
         let variables = env.keys().map(|name| name.display().to_string()).collect();
-        let Known { version: provider_version, qualified } = known;
+        let Known { version: provider_version, qualified, .. } = known;
         Ok(Preview { plan, argv, variables, provider_version, qualified })
     }
 
@@ -136,10 +144,13 @@ impl Dispatcher {
         host.schema = form.schema().filter(|_| profile.structured_output);
         let guard = Guard::plan(self, profile, &request, &host)?;
         host.guard_command = guard.as_ref().map(|guard| guard.command.clone());
-        let mut model = None;
         if let Some(how) = &request.rehearse {
-            let url =
-                model.insert(rehearse::start_model(profile, &request, how, model_log()?)?).url();
+            let url = match &mut known.model {
+                Some(model) => model.url(),
+                none => {
+                    none.insert(rehearse::start_model(profile, &request, how, model_log()?)?).url()
+                }
+            };
             host.rehearsal = Some(RehearsalFacts::new(url, host.scratch.join("home")));
             host.env.retain(|name, _| !profile.keys.contains(&name.as_str()));
             env.retain(|name, _| !profile.keys.iter().any(|key| name == key));
@@ -193,7 +204,7 @@ impl Dispatcher {
         terms.structured = host.schema.is_some();
         terms.approved = known.qualified;
         terms.smoke = purpose == Purpose::Smoke;
-        Ok(Prepared { request, host, plan, env, enclosure, argv, terms, form, guard, model })
+        Ok(Prepared { request, host, plan, env, enclosure, argv, terms, form, guard })
     }
 }
 
@@ -209,9 +220,6 @@ impl Prepared {
         verdict.run_id = Some(self.host.id.clone());
         verdict.mcp_servers = self.plan.mcp_servers.clone();
         verdict.notes.splice(0..0, self.plan.notes.iter().cloned());
-        if let Some(left @ 1..) = self.model.as_ref().map(Model::steps_left) {
-            verdict.notes.push(format!("steps of the script that were not played: {left}"));
-        }
     }
 }
 

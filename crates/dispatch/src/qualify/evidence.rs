@@ -13,7 +13,7 @@ use longrein_runner::Staging;
 use serde::{Deserialize, Serialize};
 
 use crate::prepare::{Purpose, fresh_id};
-use crate::{Dispatcher, stored, supervise};
+use crate::{Dispatcher, session, stored};
 
 /// A smoke run says a few words; more than this is not worth a person's reading.
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
@@ -159,7 +159,7 @@ impl Dispatcher {
             |event: &Event| events.extend((events.len() < MAX_EVENTS).then(|| event.clone()));
         let never = pin!(std::future::pending());
         let verdict =
-            supervise::run(self, provider, request, Purpose::Smoke, &mut collect, never).await;
+            session::run(self, provider, request, Purpose::Smoke, &mut collect, never).await;
         if let (Status::Refused, Err(problem)) = (verdict.status(), verdict.result()) {
             return Err(problem.clone());
         }

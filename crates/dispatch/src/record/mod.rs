@@ -40,6 +40,14 @@ pub(crate) struct Opening {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Closing {
     pub(crate) version: u32,
+    #[serde(flatten)]
+    pub(crate) ending: Ending,
+    pub(crate) verdict: Verdict,
+}
+
+/// What the output of a turn cannot show.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Ending {
     pub(crate) exit: Exit,
     /// What failed the run from outside its output, each with the bytes of `stdout` before it.
     pub(crate) stops: Vec<(u64, Problem)>,
@@ -47,7 +55,6 @@ pub(crate) struct Closing {
     pub(crate) afterwards: Vec<Problem>,
     /// The raw output went past the size that a record keeps.
     pub(crate) truncated: bool,
-    pub(crate) verdict: Verdict,
 }
 
 /// What is stored about one run, with secrets masked.
@@ -97,7 +104,7 @@ impl Record {
 
     /// How the worker ended, once the run has a verdict.
     pub fn exit(&self) -> Option<Exit> {
-        self.closing.as_ref().map(|closing| closing.exit)
+        self.closing.as_ref().map(|closing| closing.ending.exit)
     }
 
     /// The verdict; `None` while the run lasts, and for good if longrein was killed.
@@ -116,7 +123,7 @@ impl Record {
     pub fn fail(&mut self, problem: Problem) -> Result<(), Problem> {
         let Some(closing) = &mut self.closing else { return Ok(()) };
         closing.verdict.fail(problem.clone());
-        closing.afterwards.push(problem);
+        closing.ending.afterwards.push(problem);
         stored::write(&self.folder.join(CLOSING), closing)
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Problem, Source};
+use longrein_core::{Problem, Source, Verdict};
 use serde::Serialize;
 
 use super::{CLOSING, Closing, OPENING, Opening, file_name};
@@ -134,8 +134,12 @@ impl<'a> RecordWriter<'a> {
         Ok(())
     }
 
-    pub(crate) fn close(self, closing: &Closing) -> Result<(), Problem> {
-        self.write_json(CLOSING, closing).map(drop)
+    /// Stores the verdict and hands it back, failed if it could not be stored.
+    pub(crate) fn close(self, mut closing: Closing) -> Verdict {
+        if let Err(problem) = self.write_json(CLOSING, &closing) {
+            closing.verdict.fail(problem);
+        }
+        closing.verdict
     }
 
     /// Renamed into place, so that a reader sees all of it or nothing.
