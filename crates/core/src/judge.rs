@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::driver::Mute;
 use crate::health::{Clock, Health};
 use crate::lines::{Lines, TooLong};
 use crate::{
-    Alarm, Claims, Event, Exit, Limits, Problem, Provider, Reader, Reason, Report, Request, Source,
-    Verdict, Waivers,
+    Alarm, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Problem, Provider,
+    Reason, Report, Request, SENT, Source, Verdict, Waivers,
 };
 
 const STDERR_TAIL_BYTES: usize = 1200;
@@ -68,7 +69,9 @@ pub struct Judge {
 
 /// The part of a judge that takes whole lines.
 struct Hearing {
-    reader: Box<dyn Reader>,
+    driver: Box<dyn Driver>,
+    /// The standard output is a transcript of both directions.
+    two_way: bool,
     health: Health,
     events: Vec<Event>,
     stderr_tail: String,
@@ -77,6 +80,23 @@ struct Hearing {
 impl Judge {
     /// A judge for one run of `provider`. Refuses a format that the profile does not list.
     pub fn new(provider: &dyn Provider, terms: &Terms) -> Result<Self, Problem> {
+        Self::saying(provider, terms, &[])
+    }
+
+    /// A judge for the live run of `plan`, which may have [moves](Self::next_move) to make.
+    pub fn driving(
+        provider: &dyn Provider,
+        terms: &Terms,
+        plan: &LaunchPlan,
+    ) -> Result<Self, Problem> {
+        Self::saying(provider, terms, &plan.messages)
+    }
+
+    fn saying(
+        provider: &dyn Provider,
+        terms: &Terms,
+        messages: &[String],
+    ) -> Result<Self, Problem> {
         let profile = provider.profile();
         if let Some(format) = terms.format.as_deref().filter(|at| !profile.formats.contains(at)) {
             let (id, known) = (profile.id, profile.formats.join(", "));
@@ -84,6 +104,7 @@ impl Judge {
                 "{id} has no format {format:?}; use {known}"
             )));
         }
+        let driver = provider.driver(terms, messages);
         Ok(Self {
             provider: profile.id,
             risks: profile.risks.iter().map(|risk| risk.id.to_owned()).collect(),
@@ -93,7 +114,8 @@ impl Judge {
             lines: Default::default(),
             clock: Clock::new(profile.deadlines.with(&terms.limits)),
             hearing: Hearing {
-                reader: provider.reader(terms),
+                two_way: driver.is_some(),
+                driver: driver.unwrap_or_else(|| Box::new(Mute(provider.reader(terms)))),
                 health: Health::new(terms),
                 events: Vec::new(),
                 stderr_tail: String::new(),
@@ -108,7 +130,25 @@ impl Judge {
         if source == Source::Witness {
             self.flush(&[Source::Stdout, Source::Stderr], observe);
         }
-        self.lines[source as usize].push(bytes, |line| self.hearing.line(source, line, observe));
+        if let Some(lines) = self.lines.get_mut(source as usize) {
+            lines.push(bytes, |line| self.hearing.line(source, line, observe));
+        }
+    }
+
+    /// What the driver needs done. Ask at the start and after each feed, until there is nothing.
+    ///
+    /// Feed the [transcript's form](crate::Outgoing::for_transcript) of each line that is sent, as
+    /// standard output. Moves wait while the worker is in the middle of a line.
+    pub fn next_move(&mut self) -> Option<Move> {
+        if self.lines[Source::Stdout as usize].is_mid_line() {
+            return None;
+        }
+        self.hearing.driver.next_move()
+    }
+
+    /// Gives the gate's answer to a [`Move::Decide`]. Ask for no other move before it.
+    pub fn decided(&mut self, decision: &GateDecision) {
+        self.hearing.driver.decided(decision);
     }
 
     fn flush(&mut self, sources: &[Source], observe: &mut dyn FnMut(&Event)) {
@@ -149,7 +189,7 @@ impl Judge {
     pub fn finish(mut self, exit: Exit, observe: &mut dyn FnMut(&Event)) -> Verdict {
         self.flush(&[Source::Stdout, Source::Stderr, Source::Witness], observe);
         let hearing = &mut self.hearing;
-        hearing.reader.exit(exit, &mut hearing.events);
+        hearing.driver.exit(exit, &mut hearing.events);
         hearing.weigh(observe);
 
         let never_worked = hearing.health.first_reason() == Some(Reason::SignedOut);
@@ -209,6 +249,12 @@ impl Hearing {
                 tail.drain(..=tail.find('\n').unwrap_or(tail.len() - 1));
             }
         }
+        if source == Source::Stdout && self.two_way {
+            return match line.strip_prefix(SENT) {
+                Some(sent) => self.driver.line(Source::Stdin, sent, &mut self.events),
+                None => self.driver.line(source, line, &mut self.events),
+            };
+        }
         if source == Source::Stdout && self.health.ended() {
             let shown = &line[..line.floor_char_boundary(200)];
             let detail = format!("the worker printed more after its terminal event: {shown}");
@@ -216,7 +262,7 @@ impl Hearing {
                 .events
                 .push(Event::Fault(Problem::new(Reason::OutputAfterTerminal, detail)));
         }
-        self.reader.line(source, line, &mut self.events);
+        self.driver.line(source, line, &mut self.events);
     }
 
     fn weigh(&mut self, observe: &mut dyn FnMut(&Event)) {

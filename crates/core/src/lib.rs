@@ -11,6 +11,7 @@
 //! [`Verdict`], whether the output is live or recorded.
 
 mod claims;
+mod driver;
 mod event;
 mod gate;
 mod health;
@@ -32,6 +33,7 @@ mod verdict;
 mod version;
 
 pub use claims::{Artifact, Claims, json_in_answer};
+pub use driver::{Driver, Move, Outgoing, SENT};
 pub use event::{Event, ToolCall, ToolKind, ToolOutcome, Usage};
 pub use gate::{Gate, GateCall, GateDecision, Operation};
 pub use health::{Alarm, Exit, OpenCalls};

@@ -31,6 +31,11 @@ impl Lines {
         self.keep(&bytes[start..], &mut each);
     }
 
+    /// Whether the bytes so far stop in the middle of a line.
+    pub(crate) fn is_mid_line(&self) -> bool {
+        self.dropping || !self.partial.is_empty()
+    }
+
     fn keep(&mut self, piece: &[u8], each: &mut impl FnMut(Result<&[u8], TooLong>)) {
         if self.dropping {
             return;

@@ -37,6 +37,13 @@ pub struct LaunchPlan {
     pub mcp_servers: Vec<String>,
     /// Things about this launch that the result should say.
     pub notes: Vec<String>,
+    /// What the provider's [`Driver`](crate::Driver) is to say, in its own notation. With any,
+    /// standard input stays open.
+    #[serde(serialize_with = "count", skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<String>,
+    /// The profile's format that the output will have, if it is not the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
 }
 
 impl LaunchPlan {
@@ -55,6 +62,8 @@ impl LaunchPlan {
             witnesses: Vec::new(),
             mcp_servers: Vec::new(),
             notes: Vec::new(),
+            messages: Vec::new(),
+            format: None,
         }
     }
 
@@ -145,6 +154,10 @@ pub enum Access {
 // A printed plan shows sizes: the contents are the brief, or settings that may hold secrets.
 fn length<S: serde::Serializer>(text: &str, to: S) -> Result<S::Ok, S::Error> {
     text.len().serialize(to)
+}
+
+fn count<S: serde::Serializer>(messages: &[String], to: S) -> Result<S::Ok, S::Error> {
+    messages.len().serialize(to)
 }
 
 fn as_length<S: serde::Serializer>(text: &Option<String>, to: S) -> Result<S::Ok, S::Error> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Event, Exit, HostFacts, LaunchPlan, Probe, Problem, Profile, Request, Terms};
+use crate::{Driver, Event, Exit, HostFacts, LaunchPlan, Probe, Problem, Profile, Request, Terms};
 
 /// Everything about running one CLI, as data and pure functions.
 pub trait Provider: Send + Sync {
@@ -24,6 +24,13 @@ pub trait Provider: Send + Sync {
 
     /// A reader for one run's output, in the format that `terms` names.
     fn reader(&self, terms: &Terms) -> Box<dyn Reader>;
+
+    /// A driver in place of the reader, if `terms` names a format that goes both ways.
+    ///
+    /// It is to say the plan's [`messages`](LaunchPlan::messages). A replay has none.
+    fn driver(&self, _terms: &Terms, _messages: &[String]) -> Option<Box<dyn Driver>> {
+        None
+    }
 }
 
 /// Where a line came from.
@@ -36,6 +43,9 @@ pub enum Source {
     Stderr,
     /// A witness file, read after both streams have ended.
     Witness,
+    /// What a [`Driver`] sent. It reaches a judge as part of the standard output: see
+    /// [`SENT`](crate::SENT).
+    Stdin,
 }
 
 /// A small state machine that turns one CLI's output into events.

@@ -201,6 +201,7 @@ impl Dispatcher {
         }
 
         let mut terms = Terms::of(&request);
+        terms.format = plan.format.clone();
         terms.structured = host.schema.is_some();
         terms.approved = known.qualified;
         terms.smoke = purpose == Purpose::Smoke;

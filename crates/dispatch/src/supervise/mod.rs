@@ -31,7 +31,7 @@ pub(crate) async fn take_turn(
     observe: Observer<'_>,
     interrupt: Interrupt<'_>,
 ) -> Result<Turn, Problem> {
-    let judge = Judge::new(provider, &run.terms)?;
+    let judge = Judge::driving(provider, &run.terms, &run.plan)?;
     let worker = Worker::start(&run.plan, &run.env, &run.enclosure)?;
     record.keep();
     let grace = provider.profile().deadlines.grace;

@@ -4,10 +4,14 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use longrein_core::{Alarm, Event, Exit, Judge, Problem, Reason, Source, Verdict};
+use longrein_core::{
+    Alarm, Event, Exit, Gate, GateCall, GateDecision, Judge, Move, Problem, Reason, Source, Verdict,
+};
 use longrein_runner::{Output, Worker};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Interrupt, Observer, interrupted};
@@ -24,6 +28,8 @@ pub(super) struct Watch<'a, 'r> {
     record: &'a mut RecordWriter<'r>,
     audience: Audience<'a>,
     stops: Vec<(u64, Problem)>,
+    /// Answers a driver's calls. With none, each is denied.
+    pub(super) gate: Option<Arc<dyn Gate>>,
 }
 
 struct Audience<'a> {
@@ -58,7 +64,7 @@ impl<'a, 'r> Watch<'a, 'r> {
         observe: Observer<'a>,
     ) -> Self {
         let audience = Audience { mask: EventMask::new(secrets), guard, observe, session: None };
-        Self { judge, record, audience, stops: Vec::new() }
+        Self { judge, record, audience, stops: Vec::new(), gate: None }
     }
 
     /// Returns once the worker and all its descendants are gone. If `interrupt` has completed by
@@ -72,7 +78,11 @@ impl<'a, 'r> Watch<'a, 'r> {
         let started = Instant::now();
         let (mut ending, mut was_interrupted) = (false, false);
         let mut alarm = pin!(sleep_until(started));
+        let mut deciding = None;
         loop {
+            if deciding.is_none() && !ending {
+                deciding = self.make_moves(&mut worker);
+            }
             // A worker that floods its output must not starve the other runs of this process.
             tokio::task::coop::consume_budget().await;
             alarm.as_mut().reset(started + self.judge.next_tick().min(LONGEST_SLEEP));
@@ -91,6 +101,7 @@ impl<'a, 'r> Watch<'a, 'r> {
                         }
                     }
                 },
+                decision = decision(&mut deciding) => self.judge.decided(&decision),
                 () = &mut alarm, if !ending => {}
             }
             if ending {
@@ -106,6 +117,29 @@ impl<'a, 'r> Watch<'a, 'r> {
                 worker.terminate(grace);
             }
         }
+    }
+
+    /// Does what the driver needs, up to a call that the gate must decide.
+    fn make_moves(&mut self, worker: &mut Worker) -> Option<JoinHandle<GateDecision>> {
+        while let Some(next) = self.judge.next_move() {
+            match next {
+                Move::Send(line) => {
+                    worker.send(line.for_worker().as_bytes());
+                    self.take(Source::Stdout, line.for_transcript().as_bytes());
+                }
+                Move::Decide(call) => return Some(self.ask_gate(call)),
+                _ => worker.close_input(),
+            }
+        }
+        None
+    }
+
+    fn ask_gate(&self, call: GateCall) -> JoinHandle<GateDecision> {
+        let gate = self.gate.clone();
+        tokio::task::spawn_blocking(move || match gate {
+            Some(gate) => gate.decide(&call),
+            None => GateDecision::deny("no-gate", "This run has no gate to approve the call."),
+        })
     }
 
     fn take(&mut self, source: Source, bytes: &[u8]) {
@@ -148,7 +182,7 @@ impl<'a, 'r> Watch<'a, 'r> {
 
     /// The verdict on the output, and what stopped the run from outside.
     pub(super) fn conclude(self, exit: Exit, rehearsed: bool) -> (Verdict, Vec<(u64, Problem)>) {
-        let Self { judge, record, mut audience, mut stops } = self;
+        let Self { judge, record, mut audience, mut stops, .. } = self;
         let mut verdict = judge.finish(exit, &mut |event| audience.show(event));
         audience.mask.release(audience.observe);
         if let Err(problem) = record.end_output(&audience.mask.pieces, rehearsed) {
@@ -157,4 +191,12 @@ impl<'a, 'r> Watch<'a, 'r> {
         }
         (verdict, stops)
     }
+}
+
+/// The gate's answer, and never if it was not asked. Cancel-safe.
+async fn decision(deciding: &mut Option<JoinHandle<GateDecision>>) -> GateDecision {
+    let Some(task) = deciding else { return std::future::pending().await };
+    let decided = task.await;
+    *deciding = None;
+    decided.unwrap_or_else(|_| GateDecision::deny("gate-failed", "The gate gave no answer."))
 }

@@ -66,7 +66,7 @@ impl Worker {
     fn spawn(mut command: Command, plan: &LaunchPlan, setup: Option<Setup>) -> io::Result<Self> {
         let (stdout, stdout_end) = Stream::open(Source::Stdout)?;
         let (stderr, stderr_end) = Stream::open(Source::Stderr)?;
-        let (feed, stdin_end) = Feed::open(plan.stdin.as_deref())?;
+        let (feed, stdin_end) = Feed::open(plan.stdin.as_deref(), !plan.messages.is_empty())?;
         let terminal = plan.pty.then(Terminal::open).transpose()?;
         command.stdin(stdin_end).stdout(stdout_end).stderr(stderr_end);
         let tether = Tether::spawn(
@@ -95,6 +95,21 @@ impl Worker {
                 }
                 Output::Ended(ending)
             }
+        }
+    }
+
+    /// Adds to the standard input of a plan that has [`messages`](LaunchPlan::messages). The bytes
+    /// are written while [`next`](Self::next) is awaited.
+    pub fn send(&mut self, bytes: &[u8]) {
+        if let Some(feed) = &mut self.feed {
+            feed.push(bytes);
+        }
+    }
+
+    /// Closes the standard input, once all that was sent is written.
+    pub fn close_input(&mut self) {
+        if let Some(feed) = &mut self.feed {
+            feed.close();
         }
     }
 

@@ -65,27 +65,41 @@ pub(super) struct Feed {
     pipe: Sender,
     text: Vec<u8>,
     sent: usize,
+    /// More text may follow.
+    open: bool,
     /// With a reader always there, a write cannot raise SIGPIPE in the caller.
     _reader: PipeReader,
 }
 
 impl Feed {
-    pub(super) fn open(text: Option<&str>) -> io::Result<(Option<Self>, Stdio)> {
-        let Some(text) = text else { return Ok((None, Stdio::null())) };
+    pub(super) fn open(text: Option<&str>, open: bool) -> io::Result<(Option<Self>, Stdio)> {
+        if text.is_none() && !open {
+            return Ok((None, Stdio::null()));
+        }
+        let text = text.unwrap_or_default().into();
         let (reader, writer) = io::pipe()?;
         ioctl_fionbio(&writer, true)?;
         let pipe = Sender::from_owned_fd_unchecked(writer.into())?;
-        let feed = Self { pipe, text: text.into(), sent: 0, _reader: reader.try_clone()? };
+        let feed = Self { pipe, text, sent: 0, open, _reader: reader.try_clone()? };
         Ok((Some(feed), reader.into()))
     }
 
-    /// Ready when the whole text is in the pipe.
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        self.text.drain(..std::mem::take(&mut self.sent));
+        self.text.extend_from_slice(bytes);
+    }
+
+    pub(super) fn close(&mut self) {
+        self.open = false;
+    }
+
+    /// Ready when the whole text is in the pipe and no more can follow.
     pub(super) fn poll(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
         while self.sent < self.text.len() {
             let rest = &self.text[self.sent..];
             self.sent += ready!(Pin::new(&mut self.pipe).poll_write(context, rest))?;
         }
-        Poll::Ready(Ok(()))
+        if self.open { Poll::Pending } else { Poll::Ready(Ok(())) }
     }
 }
 

@@ -37,6 +37,18 @@ async fn a_large_input_and_output_do_not_deadlock() {
 }
 
 #[tokio::test]
+async fn input_stays_open_for_a_plan_with_messages() {
+    let mut plan = shell("read -r word; echo $word; wc -c", "/");
+    plan.messages.push("for the driver".into());
+    let mut worker = start(&plan);
+    worker.send(b"ready\n");
+    let mut worker = crate::site::ready(worker).await;
+    worker.send(&[b'x'; 300_000]);
+    worker.close_input();
+    assert_eq!(finish(worker).await.stdout.trim(), "300000");
+}
+
+#[tokio::test]
 async fn a_cancelled_wait_loses_nothing() {
     let mut worker = start(&shell("for n in 1 2 3; do sleep 0.02; echo $n; done", "/"));
     let mut printed = Vec::new();
