@@ -114,7 +114,7 @@ impl Dispatcher {
 
     /// `text` without the secrets that a worker given this request could have learnt.
     pub fn mask(&self, provider: &dyn Provider, request: &Request, text: &str) -> String {
-        secrets::Secrets::of(&self.env, &request.env, provider.profile()).mask(text)
+        self.secrets(provider, request).mask(text)
     }
 
     /// Whether bubblewrap is installed and permitted here; the error has the remedy.

@@ -10,6 +10,7 @@ use crate::Dispatcher;
 use crate::capture::capture;
 use crate::environment;
 use crate::prepare::Prepared;
+use crate::secrets::Secrets;
 
 const KEPT_OUTPUT_BYTES: usize = 8 << 10;
 
@@ -17,6 +18,7 @@ const KEPT_OUTPUT_BYTES: usize = 8 << 10;
 pub(crate) async fn run_checks(
     dispatcher: &Dispatcher,
     run: &Prepared,
+    secrets: &Secrets,
     limit: Duration,
     results: &mut Vec<CheckResult>,
 ) -> Result<(), Problem> {
@@ -50,11 +52,11 @@ pub(crate) async fn run_checks(
         plan.stdin = Some(command.clone());
         let ran = capture(&plan, &env, &enclosure, limit).await?;
         let output = ran.stdout + &ran.stderr;
-        let end = |bytes| &output[output.ceil_char_boundary(output.len().saturating_sub(bytes))..];
+        let end = |bytes| secrets.masked_end(&output, bytes);
 
         let result = results.push_mut(CheckResult::default());
         result.command.clone_from(command);
-        result.output = end(KEPT_OUTPUT_BYTES).to_owned();
+        result.output = end(KEPT_OUTPUT_BYTES);
         let how = match ran.exit {
             Some(Exit::Code(code)) => {
                 (result.exit_code, result.passed) = (Some(code), code == 0);

@@ -82,7 +82,7 @@ impl Dispatcher {
         provider: &dyn Provider,
         request: Request,
     ) -> Result<Preview, Problem> {
-        let secrets = Secrets::of(&self.env, &request.env, provider.profile());
+        let secrets = self.secrets(provider, &request);
         let mut known = Known::default();
         let Prepared { plan, argv, env, .. } = self
             .prepare(provider, request, Purpose::Preview, &secrets, &mut known, || Ok(None))
@@ -133,7 +133,7 @@ impl Dispatcher {
         let mut env = environment::for_provider(&self.env, &request.env, profile);
         for (name, value) in &env {
             let (name, value) = (name.display().to_string(), value.display().to_string());
-            let secret = profile.keys.contains(&name.as_str()) || secrets.mask(&value) != value;
+            let secret = profile.keys.contains(&name.as_str()) || secrets.occur_in(&value);
             host.env.insert(name, if secret { String::new() } else { value });
         }
         let unset = request.env.iter().filter(|name| !host.env.contains_key(name.as_str()));
@@ -190,7 +190,7 @@ impl Dispatcher {
             };
         let argv = longrein_runner::command_line(&plan, &env, &enclosure)?;
         let argv = argv.iter().map(|arg| arg.display().to_string()).collect::<Vec<_>>();
-        if argv.iter().any(|arg| secrets.mask(arg) != *arg) {
+        if argv.iter().any(|arg| secrets.is_given_away_by(arg)) {
             return Err(Problem::bad_request(
                 "a rule, path or schema holds the value of a secret variable, and a command line \
                  is visible to every user of the machine; take it out",

@@ -1,15 +1,15 @@
 //! Writes a record while its run lasts. No secret is written, even one that arrives in parts.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use longrein_core::{Problem, Source, Verdict};
 use serde::Serialize;
 
 use super::{CLOSING, Closing, OPENING, Opening, file_name};
-use crate::secrets::{Secrets, scrub};
+use crate::secrets::{MaskedFile, Secrets};
 use crate::stored::cannot_write;
 
 /// A worker that floods its output must not fill the disk.
@@ -20,19 +20,11 @@ pub(crate) struct RecordWriter<'a> {
     folder: PathBuf,
     secrets: &'a Secrets,
     /// Standard output, standard error and the witnesses.
-    streams: [Stream; 3],
+    streams: [MaskedFile; 3],
     /// The locked opening file, which tells readers that the run is alive.
     opening: Option<File>,
     /// The folder is ours, and goes away again unless the run starts.
     provisional: bool,
-}
-
-#[derive(Default)]
-struct Stream {
-    file: Option<File>,
-    written: u64,
-    /// The end of the output, while it may be the start of a secret.
-    held: Vec<u8>,
 }
 
 impl<'a> RecordWriter<'a> {
@@ -55,7 +47,9 @@ impl<'a> RecordWriter<'a> {
             )),
             _ => cannot_write(&folder, &cause),
         })?;
-        Ok(Self { folder, secrets, streams: Default::default(), opening: None, provisional: true })
+        let streams = [Source::Stdout, Source::Stderr, Source::Witness]
+            .map(|source| MaskedFile::new(folder.join(file_name(source)), secrets));
+        Ok(Self { folder, secrets, streams, opening: None, provisional: true })
     }
 
     pub(crate) fn model_log(&self) -> Result<File, Problem> {
@@ -64,7 +58,7 @@ impl<'a> RecordWriter<'a> {
     }
 
     pub(crate) fn open(&mut self, opening: &Opening) -> Result<(), Problem> {
-        self.opening = Some(self.write_json(OPENING, opening)?);
+        self.opening = Some(self.write_json(OPENING, &self.secrets.masked(opening.clone()))?);
         Ok(())
     }
 
@@ -80,62 +74,37 @@ impl<'a> RecordWriter<'a> {
 
     /// How much of the standard output is in the record.
     pub(crate) fn stdout_bytes(&self) -> u64 {
-        self.streams[0].written
+        self.streams[0].written()
     }
 
     pub(crate) fn truncated(&self) -> bool {
-        self.streams.iter().any(|stream| stream.written >= MAX_STREAM_BYTES)
+        self.streams.iter().any(|stream| stream.written() >= MAX_STREAM_BYTES)
     }
 
     pub(crate) fn append(&mut self, source: Source, bytes: &[u8]) -> Result<(), Problem> {
-        let mut pending = std::mem::take(&mut self.streams[source as usize].held);
-        let bytes = if pending.is_empty() {
-            bytes
-        } else {
-            pending.extend_from_slice(bytes);
-            &pending
-        };
-        let masked = self.secrets.mask_bytes(bytes);
-        let (ready, held) = masked.split_at(masked.len() - self.secrets.unfinished(&masked));
-        self.streams[source as usize].held = held.to_vec();
-        self.write(source, ready)
-    }
-
-    fn write(&mut self, source: Source, bytes: &[u8]) -> Result<(), Problem> {
         let stream = &mut self.streams[source as usize];
-        if bytes.is_empty() || stream.written >= MAX_STREAM_BYTES {
+        if stream.written() >= MAX_STREAM_BYTES {
             return Ok(());
         }
-        let path = || self.folder.join(file_name(source));
-        let failed = |cause| cannot_write(&path(), &cause);
-        let file = match &mut stream.file {
-            Some(file) => file,
-            unopened => unopened.insert(File::create(path()).map_err(failed)?),
-        };
-        file.write_all(bytes).map_err(failed)?;
-        stream.written += bytes.len() as u64;
-        Ok(())
+        stream.append(bytes).map_err(|cause| cannot_write(stream.path(), &cause))
     }
 
-    /// Ends the raw output. `pieces` of a streamed secret are taken out of it.
-    pub(crate) fn end_output(&mut self, pieces: &[String], rehearsed: bool) -> Result<(), Problem> {
-        for source in [Source::Stdout, Source::Stderr, Source::Witness] {
-            let held = std::mem::take(&mut self.streams[source as usize].held);
-            self.write(source, &held)?;
-        }
-        if !pieces.is_empty() {
-            rewrite(&self.folder.join(file_name(Source::Stdout)), |line| {
-                scrub(line, pieces).into()
-            })?;
+    /// Ends the raw output.
+    pub(crate) fn end_output(&mut self, rehearsed: bool) -> Result<(), Problem> {
+        for stream in &mut self.streams {
+            stream.finish().map_err(|cause| cannot_write(stream.path(), &cause))?;
         }
         if rehearsed {
-            rewrite(&self.folder.join(MODEL_LOG), |line| self.secrets.mask_bytes(line).into())?;
+            let log = self.folder.join(MODEL_LOG);
+            self.secrets.mask_file(&log).map_err(|cause| cannot_write(&log, &cause))?;
         }
         Ok(())
     }
 
     /// Stores the verdict and hands it back, failed if it could not be stored.
     pub(crate) fn close(self, mut closing: Closing) -> Verdict {
+        closing.verdict = self.secrets.verdict(closing.verdict);
+        closing.ending = self.secrets.masked(closing.ending);
         if let Err(problem) = self.write_json(CLOSING, &closing) {
             closing.verdict.fail(problem);
         }
@@ -148,7 +117,7 @@ impl<'a> RecordWriter<'a> {
         let write = || {
             let mut file = File::create(&draft)?;
             file.lock()?;
-            file.write_all(format!("{:#}\n", self.secrets.masked_json(value)?).as_bytes())?;
+            file.write_all(format!("{:#}\n", serde_json::to_value(value)?).as_bytes())?;
             fs::rename(&draft, &path).map(|()| file)
         };
         write().map_err(|cause| cannot_write(&path, &cause))
@@ -162,21 +131,4 @@ impl Drop for RecordWriter<'_> {
             let _ = fs::remove_dir_all(&self.folder);
         }
     }
-}
-
-fn rewrite(path: &Path, clean: impl Fn(&[u8]) -> Vec<u8>) -> Result<(), Problem> {
-    let draft = path.with_file_name("draft");
-    let copy = || {
-        let mut cleaned = BufWriter::new(File::create(&draft)?);
-        for line in BufReader::new(File::open(path)?).split(b'\n') {
-            cleaned.write_all(&clean(&line?))?;
-            cleaned.write_all(b"\n")?;
-        }
-        cleaned.flush().and_then(|()| fs::rename(&draft, path))
-    };
-    copy().map_err(|cause| {
-        // Better no copy than one with a secret in it.
-        let _ = fs::remove_file(path);
-        cannot_write(path, &cause)
-    })
 }

@@ -17,7 +17,7 @@ pub(super) struct Run<'a> {
     pub(super) provider: &'a dyn Provider,
     pub(super) interrupt: Interrupt<'a>,
     purpose: Purpose,
-    secrets: &'a Secrets,
+    pub(super) secrets: &'a Secrets,
     known: Known,
 }
 
@@ -30,18 +30,14 @@ pub(crate) async fn run(
     interrupt: Interrupt<'_>,
 ) -> Verdict {
     let id = provider.profile().id;
-    let secrets = Secrets::of(&dispatcher.env, &request.env, provider.profile());
+    let secrets = dispatcher.secrets(provider, &request);
     let known = Known::default();
     let mut run = Run { dispatcher, provider, interrupt, purpose, secrets: &secrets, known };
     let verdict = match run.carry_out(request.clone(), observe).await {
         Ok(verdict) => verdict,
         Err(problem) => run.identified(Verdict::refused(id, problem), &request),
     };
-    secrets.masked(verdict).unwrap_or_else(|| {
-        let detail = "the value of a secret variable is a word that every result holds, such as \
-                      `failed`, so it cannot be hidden; change the value or leave out its --env";
-        Verdict::refused(id, Problem::bad_request(detail))
-    })
+    secrets.verdict(verdict)
 }
 
 impl Run<'_> {

@@ -185,7 +185,7 @@ impl<'a, 'r> Watch<'a, 'r> {
         let Self { judge, record, mut audience, mut stops, .. } = self;
         let mut verdict = judge.finish(exit, &mut |event| audience.show(event));
         audience.mask.release(audience.observe);
-        if let Err(problem) = record.end_output(&audience.mask.pieces, rehearsed) {
+        if let Err(problem) = record.end_output(rehearsed) {
             stops.push((record.stdout_bytes(), problem.clone()));
             verdict.fail(problem);
         }

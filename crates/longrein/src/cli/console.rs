@@ -1,13 +1,16 @@
-//! Printing for people and for programs. A worker's text never reaches a terminal unescaped.
+//! Printing for people and for programs. A worker's text never reaches a terminal or a
+//! CI runner unescaped.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
 use longrein_core::printable;
 
+use crate::ci_log::{inert, inert_json};
+
 /// Prints text for people on standard output. A reader that has left, as `head` does, is no error.
 pub(crate) fn show(text: impl Display) -> io::Result<()> {
-    forgive_broken_pipe(writeln!(io::stdout(), "{}", printable(&text.to_string())))
+    forgive_broken_pipe(writeln!(io::stdout(), "{}", inert(&printable(&text.to_string()))))
 }
 
 /// One line of JSON that is safe on a terminal. JSON itself lets C1 controls, line separators and
@@ -15,7 +18,7 @@ pub(crate) fn show(text: impl Display) -> io::Result<()> {
 pub(crate) fn json_line(value: &impl serde::Serialize) -> serde_json::Result<String> {
     let steers =
         |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let json = serde_json::to_string(value)?;
+    let json = inert_json(serde_json::to_string(value)?);
     if !json.contains(steers) {
         return Ok(json);
     }
@@ -35,7 +38,7 @@ pub(crate) fn show_json(value: &impl serde::Serialize) -> io::Result<()> {
 
 /// Says something on standard error, whose loss changes no outcome.
 pub(crate) fn tell(text: impl Display) {
-    let line = format!("longrein: {}\n", printable(&text.to_string()));
+    let line = format!("longrein: {}\n", inert(&printable(&text.to_string())));
     let _ = io::stderr().write_all(line.as_bytes());
 }
 

@@ -1,10 +1,12 @@
 //! The `longrein` program. Each handler parses, calls a library and prints.
 
 mod batch;
+mod ci_log;
 mod console;
 mod dispatch;
 #[cfg(feature = "guard")]
 mod guard;
+mod inherited;
 #[cfg(feature = "memory")]
 mod memory;
 #[cfg(feature = "memory")]

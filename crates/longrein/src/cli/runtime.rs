@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use signal_hook::flag::register_conditional_default;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use crate::inherited;
+
 /// Runs `work` to its end on this thread.
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
@@ -14,10 +16,12 @@ pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     Ok(builder.enable_all().max_blocking_threads(8).build()?.block_on(work))
 }
 
-/// Ctrl-C and TERM. While this lives, they do not end the program by themselves.
+/// Ctrl-C, TERM and HUP. While this lives, they do not end the program by themselves.
 pub(crate) struct Signals {
     interrupt: Signal,
     terminate: Signal,
+    /// Absent under `nohup`.
+    hangup: Option<Signal>,
     dropped: Arc<AtomicBool>,
 }
 
@@ -30,7 +34,10 @@ impl Signals {
             signal(kind)
         };
         let interrupt = listen(SignalKind::interrupt())?;
-        Ok(Self { interrupt, terminate: listen(SignalKind::terminate())?, dropped })
+        let terminate = listen(SignalKind::terminate())?;
+        let hangup = (!inherited::ignores_hangup()).then(|| listen(SignalKind::hangup()));
+        let hangup = hangup.transpose()?;
+        Ok(Self { interrupt, terminate, hangup, dropped })
     }
 
     /// Waits for one, and returns the exit code that stands for it.
@@ -38,6 +45,7 @@ impl Signals {
         tokio::select! {
             _ = self.interrupt.recv() => 130,
             _ = self.terminate.recv() => 143,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => 129,
         }
     }
 }

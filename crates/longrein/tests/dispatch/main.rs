@@ -10,4 +10,5 @@ mod real_grok;
 mod records;
 mod reference;
 mod refusals;
+mod secrets;
 mod site;

@@ -44,6 +44,7 @@ fn nothing_survives_a_signal_to_longrein() {
     for (signal, code, status) in [
         (Signal::INT, Some(130), "failed"),
         (Signal::TERM, Some(143), "failed"),
+        (Signal::HUP, Some(129), "failed"),
         (Signal::KILL, None, "abandoned"),
     ] {
         let site = Site::new(&format!("{STRAY}sleep 600"));
@@ -60,6 +61,21 @@ fn nothing_survives_a_signal_to_longrein() {
         site.run("");
         assert_eq!(site.root.join("longrein/scratch").read_dir().unwrap().count(), 0);
     }
+}
+
+#[test]
+fn a_run_under_nohup_outlasts_a_hangup() {
+    if !enclosed() {
+        return;
+    }
+    let site = Site::new(r#"until [ -e "$0.go" ]; do sleep 0.05; done; say ok; end"#);
+    let (run, mut nohup) = (site.run_command(""), Command::new("nohup"));
+    nohup.arg(run.get_program()).args(run.get_args()).current_dir(site.root.join("work"));
+    let child = nohup.env_clear().envs(site.env()).stdout(Stdio::piped()).spawn().unwrap();
+    wait_until(|| sleepers() > 0);
+    kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
+    site.write("bin/grok.go", "");
+    assert_eq!(child.wait_with_output().unwrap().stdout, b"ok\n");
 }
 
 #[test]

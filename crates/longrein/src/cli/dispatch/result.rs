@@ -7,6 +7,7 @@ use longrein_batch::Work;
 use longrein_core::{Problem, Status, Verdict, one_line, printable};
 
 use crate::console::{json_line, tell};
+use crate::{ci_log, inherited};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct Format {
@@ -51,18 +52,28 @@ impl Format {
     }
 
     fn write(self, verdict: &Verdict, worktree: Option<&Work>) -> io::Result<()> {
+        inherited::require_stdout()?;
         let mut out = io::stdout().lock();
         match verdict.answer() {
             _ if self.json || self.events => {
                 writeln!(out, "{}", json_line(&ResultLine { verdict, worktree })?)?
             }
             Some(answer) if out.is_terminal() => writeln!(out, "{}", printable(answer.trim_end()))?,
+            Some(answer) if goes_to_a_ci_log() && ci_log::inert(answer) != answer => {
+                tell("note: a CI runner's command in the answer is escaped; --json has it whole");
+                writeln!(out, "{}", ci_log::inert(answer.trim_end()))?
+            }
             Some(answer) if answer.ends_with('\n') => write!(out, "{answer}")?,
             Some(answer) => writeln!(out, "{answer}")?,
             None => {}
         }
         out.flush()
     }
+}
+
+/// A pipe may lead to the runner or to a program, so only a file is known to be no log.
+fn goes_to_a_ci_log() -> bool {
+    ci_log::is_read() && !std::fs::metadata("/dev/stdout").is_ok_and(|out| out.is_file())
 }
 
 /// The status with its cause, or with what the run used.
