@@ -41,6 +41,9 @@ pub enum Event {
     Terminal,
     /// The worker has printed nothing for this long. Comes from the clock, never from a reader.
     Quiet { seconds: u64 },
+    /// An event that a later release wrote.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Event {
@@ -90,7 +93,8 @@ pub enum ToolKind {
     Edit,
     /// Calls a tool of an MCP server; the subject is `server__tool`.
     Mcp,
-    /// Anything else.
+    /// Anything else, also a kind that a later release wrote.
+    #[serde(other)]
     Other,
 }
 
@@ -108,6 +112,9 @@ pub enum ToolOutcome {
     Denied { detail: String },
     /// No rule approves it. The verdict names the `--allow` that would.
     Unapproved,
+    /// An outcome that a later release wrote. It counts as a failure.
+    #[serde(other)]
+    Unknown,
 }
 
 const REFUSED_WRITE: &str = "a write was refused: ";

@@ -8,8 +8,8 @@ use crate::driver::Mute;
 use crate::health::{Clock, Health};
 use crate::lines::{Lines, TooLong};
 use crate::{
-    Alarm, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Problem, Provider,
-    Reason, Report, Request, SENT, Source, Verdict, Waivers,
+    Alarm, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Preset, Problem,
+    Provider, Reason, Report, Request, SENT, Source, Verdict, Waivers,
 };
 
 const STDERR_TAIL_BYTES: usize = 1200;
@@ -38,17 +38,22 @@ pub struct Terms {
     /// longrein built the command line, so the reader can hold the CLI to what it asked for,
     /// such as the tools on offer. A stream from elsewhere is not held to that.
     pub launched: bool,
+    /// The request's preset.
+    pub preset: Option<Preset>,
 }
 
 impl Terms {
     /// The terms of a run that longrein launches for `request`, before any approval is known.
     pub fn of(request: &Request) -> Self {
+        let mut waivers = request.waivers;
+        waivers.denials |= waivers.checked_denials && !request.checks.is_empty();
         Self {
             limits: request.limits,
-            waivers: request.waivers,
+            waivers,
             writes: request.writes(),
             claims: request.report == Report::Claims,
             launched: true,
+            preset: request.preset,
             ..Self::default()
         }
     }

@@ -10,7 +10,9 @@
 //! A [`Provider`] holds everything about one CLI. A [`Judge`] turns that CLI's output into a
 //! [`Verdict`], whether the output is live or recorded.
 
+mod choice;
 mod claims;
+mod dollars;
 mod driver;
 mod event;
 mod gate;
@@ -22,6 +24,7 @@ mod limits;
 mod lines;
 mod names;
 mod plan;
+mod preset;
 mod profile;
 mod provider;
 mod reason;
@@ -32,7 +35,9 @@ mod text;
 mod verdict;
 mod version;
 
+pub use choice::{Capability, Preset, Tolerance, Transport};
 pub use claims::{Artifact, Claims, json_in_answer};
+pub use dollars::Dollars;
 pub use driver::{Driver, Move, Outgoing, SENT};
 pub use event::{Event, ToolCall, ToolKind, ToolOutcome, Usage};
 pub use gate::{Gate, GateCall, GateDecision, Operation};

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Dollars;
+
 /// The largest brief. A provider may state a smaller limit.
 pub const MAX_BRIEF_BYTES: usize = 4 << 20;
 
@@ -25,6 +27,12 @@ pub struct Limits {
     pub check_timeout: Option<Duration>,
     /// How many tool calls the worker may make.
     pub max_tool_calls: Option<u64>,
+    /// How often in a row one call may get the same result.
+    pub max_repeats: Option<u64>,
+    /// How many tokens the run may use, repairs included.
+    pub max_tokens: Option<u64>,
+    /// What the run may cost, repairs included.
+    pub max_cost: Option<Dollars>,
 }
 
 /// Every wait of a run.

@@ -14,6 +14,9 @@ macro_rules! reasons {
         #[non_exhaustive]
         pub enum Reason {
             $(#[doc = $meaning] #[serde(rename = $name)] $variant,)*
+            /// A reason that a later release wrote. No run of this one gives it.
+            #[serde(rename = "unknown", other)]
+            Unknown,
         }
 
         impl Reason {
@@ -22,17 +25,20 @@ macro_rules! reasons {
 
             /// The name used in JSON.
             pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
+                match self { $(Self::$variant => $name,)* Self::Unknown => "unknown" }
             }
 
             /// Whether the same request may well succeed on another try.
             pub fn retryable(self) -> bool {
-                match self { $(Self::$variant => $retryable,)* }
+                match self { $(Self::$variant => $retryable,)* Self::Unknown => false }
             }
 
             /// One sentence for the reference page.
             pub fn meaning(self) -> &'static str {
-                match self { $(Self::$variant => $meaning,)* }
+                match self {
+                    $(Self::$variant => $meaning,)*
+                    Self::Unknown => "A later release gave a reason that this one does not know.",
+                }
             }
         }
     };
@@ -82,6 +88,15 @@ reasons! {
     GuardBypassed "guard_bypassed" false "A tool ran that the guard never saw.",
     RecordFailed "record_failed" false "The run record or the result could not be written.",
     CleanupFailed "cleanup_failed" false "A process or staged file of the run could not be removed.",
+    SetupFailed "setup_failed" false "A set-up command failed, so no worker started.",
+    NoChanges "no_changes" false "The worker had to change something, and did not.",
+    AlreadyGreen "already_green" false "The checks had to fail at first, and all passed, so no worker started.",
+    ProtectedChanged "protected_changed" false "A protected path did not end as it began.",
+    BudgetSpent "budget_spent" false "The run reached its cap on tokens or cost.",
+    Looping "looping" false "One tool call got the same result too many times in a row.",
+    Blocked "blocked" false "The worker says that it cannot go on.",
+    Unmerged "unmerged" false "A merge or rebase was left unfinished.",
+    OutOfCredit "out_of_credit" false "The account has no credit.",
 }
 
 impl fmt::Display for Reason {

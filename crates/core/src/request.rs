@@ -5,7 +5,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Brief, InvocationId, Limits, ModelId, Problem, Rule, RuleTool, VariableName};
+use crate::{
+    Brief, Capability, InvocationId, Limits, ModelId, Preset, Problem, Rule, RuleTool, Tolerance,
+    Transport, VariableName,
+};
 
 /// One job for one worker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +48,42 @@ pub struct Request {
     pub rehearse: Option<Rehearse>,
     /// Names the run; `None` gets a fresh id.
     pub id: Option<InvocationId>,
+    /// The kind of work. Set it with [`with_preset`](Self::with_preset), which sets the rest.
+    #[serde(default)]
+    pub preset: Option<Preset>,
+    /// How to drive the CLI; `None` is headless, or under a preset what that CLI needs.
+    #[serde(default)]
+    pub transport: Option<Transport>,
+    /// Put every tool call before the guard's rules.
+    #[serde(default)]
+    pub guarded: bool,
+    /// What the worker has besides its file and shell tools.
+    #[serde(default)]
+    pub enable: Vec<Capability>,
+    /// A JSON file with an `mcpServers` object, whose tools are approved.
+    #[serde(default)]
+    pub mcp_config: Option<PathBuf>,
+    /// Shell commands that make the workspace ready, before the worker.
+    #[serde(default)]
+    pub setup: Vec<String>,
+    /// Globs of ignored files to bring into a job's own repository.
+    #[serde(default)]
+    pub copy: Vec<String>,
+    /// Where a job's own repository starts; `None` is the workspace's `HEAD`.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// Globs of paths that must end as they began.
+    #[serde(default)]
+    pub protect: Vec<String>,
+    /// The worker must change something.
+    #[serde(default)]
+    pub require_changes: bool,
+    /// Run the checks first, and start no worker if all pass.
+    #[serde(default)]
+    pub expect_red: bool,
+    /// How often a failed check, report or schema goes back to the worker.
+    #[serde(default)]
+    pub repair: u32,
 }
 
 impl Request {
@@ -68,6 +107,18 @@ impl Request {
             checks: Vec::new(),
             rehearse: None,
             id: None,
+            preset: None,
+            transport: None,
+            guarded: false,
+            enable: Vec::new(),
+            mcp_config: None,
+            setup: Vec::new(),
+            copy: Vec::new(),
+            base: None,
+            protect: Vec::new(),
+            require_changes: false,
+            expect_red: false,
+            repair: 0,
         }
     }
 
@@ -163,6 +214,31 @@ pub struct Waivers {
     pub tool_failures: bool,
     /// Accept a last response with no token counts.
     pub missing_usage: bool,
+    /// A call that failed without being denied is listed, and does not fail the run.
+    pub slips: bool,
+    /// A denied call is listed, and does not fail the run.
+    pub denials: bool,
+    /// As `denials`, in a run that has checks, since those then decide.
+    pub checked_denials: bool,
+}
+
+impl Waivers {
+    /// Waives one kind of call that went wrong.
+    pub fn tolerate(&mut self, kind: Tolerance) {
+        match kind {
+            Tolerance::Slips => self.slips = true,
+            Tolerance::Denials => self.denials = true,
+        }
+    }
+
+    /// Whether that kind is waived, by name or with all tool failures.
+    pub fn tolerates(&self, kind: Tolerance) -> bool {
+        self.tool_failures
+            || match kind {
+                Tolerance::Slips => self.slips,
+                Tolerance::Denials => self.denials,
+            }
+    }
 }
 
 /// The form that an answer must have.

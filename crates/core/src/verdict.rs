@@ -252,6 +252,9 @@ pub enum Confinement {
     External,
     /// The caller said that it is the boundary.
     AlreadyIsolated,
+    /// Something that a later release wrote.
+    #[serde(other)]
+    Unknown,
 }
 
 /// How one check command ended.

@@ -60,6 +60,7 @@ impl Member {
         options.deny = run.deny.clone();
         options.env = run.env.clone();
         options.guard = run.guard;
+        options.tolerate.clone_from(&run.tolerate);
         options.tolerate_tool_failures = run.tolerate_tool_failures;
         options.allow_missing_usage = run.allow_missing_usage;
         options.allow_unqualified = config.allow_unqualified.or(run.allow_unqualified);

@@ -1,7 +1,8 @@
 //! The health contract as a pure state machine: events and time go in, a verdict comes out.
 //!
-//! Success is affirmed, never assumed, and the first failure latches.
+//! Success is affirmed, never assumed, and a failure latches.
 
+mod blame;
 mod clock;
 mod tools;
 
@@ -13,7 +14,9 @@ use tools::Tools;
 
 use crate::text::abridge;
 use crate::verdict::Outcome;
-use crate::{Event, MAX_LINE_BYTES, Problem, Reason, Terms, Usage, Verdict, Waivers};
+use crate::{
+    Event, MAX_LINE_BYTES, Preset, Problem, Reason, Terms, Tolerance, Usage, Verdict, Waivers,
+};
 
 /// How many entries a list in the verdict holds, so that memory does not grow with the stream.
 const MAX_LISTED: usize = 100;
@@ -40,6 +43,8 @@ pub enum Alarm {
 
 pub(crate) struct Health {
     waivers: Waivers,
+    /// The preset that a message may suggest.
+    fitting_preset: Option<Preset>,
     tools: Tools,
     response: String,
     /// A tool ended in the middle of this response's text, so the text cannot be the answer.
@@ -59,6 +64,7 @@ impl Health {
     pub(crate) fn new(terms: &Terms) -> Self {
         Self {
             waivers: terms.waivers,
+            fitting_preset: blame::fitting_preset(terms),
             tools: Tools::new(terms),
             response: String::new(),
             torn: false,
@@ -116,7 +122,10 @@ impl Health {
                 self.latch(Problem::new(Reason::OutputAfterTerminal, "the run ended twice"));
             }
             Event::Terminal => self.ended = true,
-            Event::Thought { .. } | Event::Retrying { .. } | Event::Quiet { .. } => {}
+            Event::Thought { .. }
+            | Event::Retrying { .. }
+            | Event::Quiet { .. }
+            | Event::Unknown => {}
         }
     }
 
@@ -134,9 +143,10 @@ impl Health {
         }
     }
 
-    pub(crate) fn latch(&mut self, mut problem: Problem) {
+    pub(crate) fn latch(&mut self, problem: Problem) {
         let waived = match problem.reason {
-            Reason::ToolFailed | Reason::ToolDenied => self.waivers.tool_failures,
+            Reason::ToolFailed => self.waivers.tolerates(Tolerance::Slips),
+            Reason::ToolDenied => self.waivers.tolerates(Tolerance::Denials),
             Reason::MissingUsage => self.waivers.missing_usage,
             _ => false,
         };
@@ -145,9 +155,6 @@ impl Health {
                 self.tolerated.push(problem);
             }
             return;
-        }
-        if problem.reason == Reason::ToolFailed {
-            problem.detail.push_str(" (--tolerate-tool-failures accepts such a run)");
         }
         // After these the worker must not go on. After the others it may, so that the record
         // holds what it went on to say.
@@ -174,8 +181,11 @@ impl Health {
     /// The verdict, given how the worker ended and the last of its standard error.
     pub(crate) fn conclude(mut self, provider: &str, exit: Exit, stderr: &str) -> Verdict {
         let answer = self.structured.take().unwrap_or_else(|| std::mem::take(&mut self.response));
-        let mut problems = std::mem::take(&mut self.problems).into_iter();
-        let problem = problems.next().or_else(|| self.missing_affirmation(exit, stderr, &answer));
+        let unaffirmed = self.missing_affirmation(exit, stderr, &answer);
+        let mut problems = blame::rank(std::mem::take(&mut self.problems), unaffirmed, self.ended);
+        blame::advise(&mut problems, self.waivers, self.fitting_preset);
+        let mut problems = problems.into_iter();
+        let problem = problems.next();
         let mut verdict =
             Verdict::new(provider, problem.map_or(Outcome::Succeeded(answer), Outcome::Failed));
         verdict.other_problems = problems.collect();

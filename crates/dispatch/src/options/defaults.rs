@@ -26,6 +26,9 @@ impl Options {
             Some(file) => file.section::<Self>("run")?.relative_to(&file.path().with_file_name("")),
             None => Self::default(),
         };
+        if self.preset.is_some() {
+            defaults.make_way_for_preset();
+        }
         let workspace = self.cwd.as_deref().or(defaults.cwd.as_deref()).unwrap_or(".".as_ref());
         // A missing workspace is reported when the request is admitted.
         let repositorys = match workspace.canonicalize() {
@@ -34,14 +37,26 @@ impl Options {
         };
         let real = |file: &ConfigFile| file.path().canonicalize().ok();
         if let Some(file) = repositorys.filter(|file| real(file) != users.as_ref().and_then(real)) {
-            defaults =
-                tighten(defaults, file.section("run")?).map_err(|problem| file.error(problem))?;
+            let has_preset = self.preset.is_some() || defaults.preset.is_some();
+            defaults = tighten(defaults, file.section("run")?, has_preset)
+                .map_err(|problem| file.error(problem))?;
         }
         Ok(self.over(defaults))
     }
+
+    /// Drops what these defaults say of the boundary, since a preset that is named on top of them
+    /// is the later word.
+    fn make_way_for_preset(&mut self) {
+        self.sandbox = None;
+        self.read_only_workspace = None;
+    }
 }
 
-fn tighten(mut users: Options, mut repositorys: Options) -> Result<Options, String> {
+fn tighten(
+    mut users: Options,
+    mut repositorys: Options,
+    has_preset: bool,
+) -> Result<Options, String> {
     // Each thing that a repository may say is taken out. Whatever is left would loosen.
     let (ours, theirs) = (&mut users, &mut repositorys);
     for (own, suggested) in [
@@ -55,11 +70,15 @@ fn tighten(mut users: Options, mut repositorys: Options) -> Result<Options, Stri
     if let Some(mode) = theirs.sandbox.take_if(|mode| mode == "read-only") {
         match ours.sandbox.as_deref() {
             Some("external") => ours.read_only_workspace = Some(true),
+            None if has_preset => ours.read_only_workspace = Some(true),
             _ => ours.sandbox = Some(mode),
         }
     }
     theirs.sandbox.take_if(|mode| Some(&*mode) == ours.sandbox.as_ref());
-    ours.max_tool_calls = ours.max_tool_calls.into_iter().chain(theirs.max_tool_calls.take()).min();
+    ours.protect.append(&mut theirs.protect);
+    lower(&mut ours.max_tool_calls, &mut theirs.max_tool_calls);
+    lower(&mut ours.max_tokens, &mut theirs.max_tokens);
+    lower(&mut ours.max_cost, &mut theirs.max_cost);
     for (own, asked, tight) in [
         (&mut ours.guard, &mut theirs.guard, true),
         (&mut ours.claims, &mut theirs.claims, true),
@@ -86,6 +105,10 @@ fn tighten(mut users: Options, mut repositorys: Options) -> Result<Options, Stri
          your own longrein.toml, or vouch for this file with --config",
         keys.join("`, `")
     ))
+}
+
+fn lower<T: Ord>(own: &mut Option<T>, asked: &mut Option<T>) {
+    *own = own.take().into_iter().chain(asked.take()).min();
 }
 
 fn shorten(

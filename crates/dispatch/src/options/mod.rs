@@ -6,6 +6,7 @@ mod request;
 
 use std::path::{Path, PathBuf};
 
+use longrein_core::Dollars;
 use serde::{Deserialize, Serialize};
 
 macro_rules! options {
@@ -72,6 +73,10 @@ options! {
         effort: String = "E",
         /// The vendor's binary (default: found on PATH)
         bin: PathBuf = "PATH",
+        /// The kind of work, which sets other options: code or review
+        preset: String = "NAME",
+        /// How to drive the CLI: headless (default) or acp; a preset picks what the CLI needs
+        transport: String = "HOW",
         /// What the worker may change: read-only (default), workspace-write or external
         sandbox: String = "MODE",
         /// How long to wait for the first output (default: 60s)
@@ -84,6 +89,18 @@ options! {
         check_timeout: String = "D",
         /// End the run when it makes more tool calls than this
         max_tool_calls: u64 = "N",
+        /// End the run when one call gets the same result this often in a row
+        max_repeats: u64 = "N",
+        /// End the run when it has used this many tokens, repairs included
+        max_tokens: u64 = "N",
+        /// End the run when it has cost this many US dollars, repairs included
+        max_cost: Dollars = "USD",
+        /// Hand a failed check, report or schema back to the worker, up to this often
+        repair: u32 = "N",
+        /// Where a job in a repository of its own starts (default: HEAD)
+        base: String = "REF",
+        /// Give the worker the tools of the `mcpServers` in this JSON file
+        mcp_config: PathBuf = "FILE",
         /// Require an answer that fits the JSON Schema in this file
         schema: PathBuf = "FILE",
         /// Run the real CLI against a scripted model: this script, or `built-in`
@@ -101,6 +118,16 @@ options! {
         env: String = "NAME",
         /// A command that must pass in the workspace after the worker; repeatable
         check: String = "COMMAND",
+        /// A command that makes the workspace ready, before the worker; repeatable
+        setup: String = "COMMAND",
+        /// Ignored files to bring into a job's own repository; repeatable
+        copy: String = "GLOB",
+        /// Paths that must end as they began; repeatable
+        protect: String = "GLOB",
+        /// List these calls instead of failing the run: slips or denials; repeatable
+        tolerate: String = "KIND",
+        /// Give the worker skills, subagents, web or memory; repeatable
+        enable: String = "WHAT",
         /// Let the external sandbox read this path; repeatable
         mount_ro: PathBuf = "PATH",
         /// Let the external sandbox write this path; repeatable
@@ -111,6 +138,10 @@ options! {
         guard,
         /// Require a report of what was done, and check its files on disk
         claims,
+        /// Fail the run if the worker changes nothing
+        require_changes,
+        /// Run the checks first, and start no worker if all pass
+        expect_red,
         /// Keep the workspace read-only in the external sandbox
         read_only_workspace,
         /// The caller is the external boundary, as a CI container is
@@ -137,7 +168,8 @@ impl Options {
         let script = self.rehearse.as_mut().filter(|path| !is_word(path, BUILT_IN_SCRIPT));
         // A bare name is looked up on PATH.
         let bin = self.bin.as_mut().filter(|path| path.components().count() > 1);
-        let single = [brief, script, bin, self.cwd.as_mut(), self.schema.as_mut()];
+        let (cwd, schema) = (self.cwd.as_mut(), self.schema.as_mut());
+        let single = [brief, script, bin, cwd, schema, self.mcp_config.as_mut()];
         for path in single.into_iter().flatten().chain(&mut self.mount_ro).chain(&mut self.mount_rw)
         {
             *path = match (path.strip_prefix("~"), std::env::home_dir()) {

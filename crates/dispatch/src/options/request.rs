@@ -6,7 +6,9 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use longrein_core::{Brief, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request};
+use longrein_core::{
+    Brief, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request, Sandbox, Waivers,
+};
 
 use super::{BUILT_IN_SCRIPT, Options, STANDARD_INPUT};
 
@@ -39,12 +41,18 @@ impl Options {
             (None, None) => return Err(missing("brief", "FILE")),
         };
         let mut request = Request::new(model, brief, self.cwd.as_deref().unwrap_or(".".as_ref()));
+        if let Some(preset) = &self.preset {
+            request = request.with_preset(preset.parse()?);
+        }
         let on = |switch: Option<bool>| switch == Some(true);
 
+        request.transport = self.transport.as_deref().map(str::parse).transpose()?;
         request.effort.clone_from(&self.effort);
         request.bin.clone_from(&self.bin);
         request.sandbox = self.sandbox.as_deref().map_or(Ok(request.sandbox), str::parse)?;
-        request.external.read_only_workspace = on(self.read_only_workspace);
+        let by_preset =
+            request.external.read_only_workspace && request.sandbox == Sandbox::External;
+        request.external.read_only_workspace = self.read_only_workspace.unwrap_or(by_preset);
         request.external.already_isolated = on(self.already_isolated);
         request.external.mount_ro.clone_from(&self.mount_ro);
         request.external.mount_rw.clone_from(&self.mount_rw);
@@ -57,10 +65,21 @@ impl Options {
         request.limits.timeout = duration("--timeout", self.timeout.as_deref())?;
         request.limits.check_timeout = duration("--check-timeout", self.check_timeout.as_deref())?;
         request.limits.max_tool_calls = self.max_tool_calls;
-        request.waivers.unqualified = on(self.allow_unqualified);
-        request.waivers.tool_failures = on(self.tolerate_tool_failures);
-        request.waivers.missing_usage = on(self.allow_missing_usage);
+        request.limits.max_repeats = self.max_repeats.or(request.limits.max_repeats);
+        request.limits.max_tokens = self.max_tokens;
+        request.limits.max_cost = self.max_cost;
+        request.waivers = self.waivers(request.waivers)?;
+        request.enable = each(&self.enable)?;
+        request.mcp_config.clone_from(&self.mcp_config);
+        request.setup.clone_from(&self.setup);
+        request.copy.clone_from(&self.copy);
+        request.base.clone_from(&self.base);
+        request.protect.clone_from(&self.protect);
+        request.require_changes = self.require_changes.unwrap_or(request.require_changes);
+        request.expect_red = on(self.expect_red);
+        request.repair = self.repair.unwrap_or(request.repair);
         request.report = self.report()?;
+        request.guarded = self.guard.unwrap_or(request.guarded);
         if on(self.guard) {
             request.guard = Some(std::env::current_exe().map_err(|cause| {
                 Problem::bad_request(format!(
@@ -78,6 +97,23 @@ impl Options {
             return Err(Problem::bad_request("--installed-config goes with --rehearse"));
         }
         Ok(request)
+    }
+
+    /// What these options waive, on top of a preset's waivers.
+    ///
+    /// `--tolerate-tool-failures=false` takes back what the preset tolerates.
+    pub fn waivers(&self, presets: Waivers) -> Result<Waivers, Problem> {
+        let mut waivers = presets;
+        if self.tolerate_tool_failures == Some(false) {
+            waivers = Waivers::default();
+        }
+        waivers.unqualified = self.allow_unqualified == Some(true);
+        waivers.tool_failures = self.tolerate_tool_failures == Some(true);
+        waivers.missing_usage = self.allow_missing_usage == Some(true);
+        for kind in each(&self.tolerate)? {
+            waivers.tolerate(kind);
+        }
+        Ok(waivers)
     }
 
     /// The form that `claims` and `schema` ask of the answer.

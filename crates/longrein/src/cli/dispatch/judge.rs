@@ -53,6 +53,9 @@ struct Captured {
     /// The binary whose approval counts, for a provider that needs one (default: found on PATH)
     #[arg(long, value_name = "PATH")]
     bin: Option<PathBuf>,
+    /// List these calls instead of failing the run: slips or denials; repeatable
+    #[arg(long, value_name = "KIND")]
+    tolerate: Vec<String>,
     /// List failed and denied tools instead of failing the run
     #[arg(long)]
     tolerate_tool_failures: bool,
@@ -111,6 +114,9 @@ impl Captured {
             profile.structured_output && matches!(recorded.report, Report::Schema(_));
         terms.waivers.tool_failures = self.tolerate_tool_failures;
         terms.waivers.missing_usage = self.allow_missing_usage;
+        for kind in &self.tolerate {
+            terms.waivers.tolerate(kind.parse()?);
+        }
         if profile.needs_approval {
             let dispatcher = Dispatcher::from_env()?;
             let installed = block_on(dispatcher.installation(provider, self.bin.as_deref()));

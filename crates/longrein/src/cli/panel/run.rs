@@ -46,6 +46,9 @@ pub(crate) struct Run {
     /// permanent, transient or temporary [default: transient]
     #[arg(long, value_name = "P")]
     policy: Option<Policy>,
+    /// List these calls instead of failing a member: slips or denials; repeatable
+    #[arg(long, value_name = "KIND")]
+    tolerate: Vec<String>,
     /// Run a version that nobody has approved
     #[arg(long)]
     allow_unqualified: bool,
@@ -89,6 +92,7 @@ impl Run {
         }
         let mut defaults = Options::default();
         defaults.cwd = Some(here()?);
+        defaults.tolerate.clone_from(&self.tolerate);
         let defaults = defaults.with_defaults(places, self.config.as_deref())?;
         let (config, personas) = (self.config(places)?, Personas::load(places)?);
         let decision = store.decision(id)?;
