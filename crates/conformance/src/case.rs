@@ -139,6 +139,7 @@ stated_terms! {
     approved: bool => approved,
     smoke: bool => smoke,
     tolerate_tool_failures: bool => waivers.tool_failures,
+    tolerate_slips: bool => waivers.slips,
     allow_missing_usage: bool => waivers.missing_usage,
     max_tool_calls: Option<u64> => limits.max_tool_calls,
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::driver::Mute;
 use crate::health::{Clock, Health};
 use crate::lines::{Lines, TooLong};
+use crate::witness::Integrity;
 use crate::{
     Alarm, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Preset, Problem,
     Provider, Reason, Report, Request, SENT, Source, Verdict, Waivers,
@@ -80,6 +81,7 @@ struct Hearing {
     health: Health,
     events: Vec<Event>,
     stderr_tail: String,
+    witness: Integrity,
 }
 
 impl Judge {
@@ -124,6 +126,7 @@ impl Judge {
                 health: Health::new(terms),
                 events: Vec::new(),
                 stderr_tail: String::new(),
+                witness: Integrity::default(),
             },
         })
     }
@@ -208,9 +211,13 @@ impl Judge {
                 ),
             ));
         }
-        let Hearing { health, stderr_tail, .. } = self.hearing;
+        let Hearing { health, stderr_tail, witness, .. } = self.hearing;
         let mut verdict = health.conclude(self.provider, exit, stderr_tail.trim());
         verdict.open_risks = self.risks;
+        // A worker that was stopped leaves a cut witness, which is no news.
+        if let Some(problem) = witness.problem().filter(|_| verdict.answer().is_some()) {
+            verdict.fail(problem);
+        }
         if let Some(Err(problem)) =
             verdict.answer().filter(|_| self.needs_claims).map(Claims::parse)
         {
@@ -253,6 +260,9 @@ impl Hearing {
             while tail.len() > STDERR_TAIL_BYTES {
                 tail.drain(..=tail.find('\n').unwrap_or(tail.len() - 1));
             }
+        }
+        if source == Source::Witness {
+            self.witness.line(line);
         }
         if source == Source::Stdout && self.two_way {
             return match line.strip_prefix(SENT) {

@@ -34,6 +34,7 @@ mod rule;
 mod text;
 mod verdict;
 mod version;
+mod witness;
 
 pub use choice::{Capability, Preset, Tolerance, Transport};
 pub use claims::{Artifact, Claims, json_in_answer};

@@ -84,6 +84,9 @@ pub struct Request {
     /// How often a failed check, report or schema goes back to the worker.
     #[serde(default)]
     pub repair: u32,
+    /// The name of the batch's job that this run is an attempt at.
+    #[serde(default)]
+    pub job: Option<String>,
 }
 
 impl Request {
@@ -119,6 +122,7 @@ impl Request {
             require_changes: false,
             expect_red: false,
             repair: 0,
+            job: None,
         }
     }
 

@@ -3,9 +3,28 @@
 
 use std::collections::BTreeMap;
 
-use longrein_core::{Problem, Reason, Usage};
+use longrein_core::{Event, Problem, Reason, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+
+/// The first release whose `result` line has a `terminal_reason`.
+const FIRST_WITH_TERMINAL_REASON: [u32; 3] = [2, 1, 107];
+
+/// Whether the release `version` says how a run ended. One that cannot be read is held to that.
+pub(super) fn gives_terminal_reason(version: &str) -> bool {
+    let numbers: Result<Vec<u32>, _> = version.split('.').map(str::parse).collect();
+    !numbers.is_ok_and(|numbers| numbers[..] < FIRST_WITH_TERMINAL_REASON[..])
+}
+
+/// What the lines before the `result` showed.
+pub(super) struct Heard<'a> {
+    /// A model said something.
+    pub(super) any: bool,
+    /// The result repeats the model's last words.
+    pub(super) repeated: bool,
+    pub(super) stop_reason: Option<&'a str>,
+    pub(super) old_release: bool,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Ending {
@@ -73,10 +92,22 @@ impl Ending {
         usage
     }
 
-    /// Why this is not the end of a finished run. `heard` is whether a model said anything.
-    pub(super) fn problem(&self, heard: bool) -> Option<Problem> {
+    fn stop_reason<'a>(&'a self, heard: &Heard<'a>) -> Option<&'a str> {
+        self.stop_reason.as_deref().or(heard.stop_reason.filter(|_| heard.old_release))
+    }
+
+    /// The note for a release that cannot show a cut answer.
+    pub(super) fn doubt(&self, heard: &Heard) -> Option<Event> {
+        let detail = "this release of Claude Code does not say why the last response stopped, so \
+                      an answer that was cut looks like a whole one";
+        let silent = heard.old_release && self.stop_reason(heard).is_none();
+        silent.then(|| Event::Notice { detail: detail.into() })
+    }
+
+    /// Why this is not the end of a finished run.
+    pub(super) fn problem(&self, heard: &Heard) -> Option<Problem> {
         let said = self.result.clone().unwrap_or_else(|| self.errors.join("; "));
-        let (stop, terminal) = (self.stop_reason.as_deref(), self.terminal_reason.as_deref());
+        let (stop, terminal) = (self.stop_reason(heard), self.terminal_reason.as_deref());
         let how = terminal.filter(|how| *how != "completed").unwrap_or(&self.subtype);
         let ended =
             |reason| Problem::new(reason, format!("Claude Code ended with `{how}`. {said}"));
@@ -95,20 +126,24 @@ impl Ending {
             _ if self.is_error || how != "success" || self.subtype != "success" => {
                 ended(Reason::ProviderError)
             }
-            _ if self.num_turns == Some(0) || (!heard && !said.is_empty()) => Problem::new(
+            _ if self.num_turns == Some(0) || (!heard.any && !said.is_empty()) => Problem::new(
                 Reason::ModelNotCalled,
                 format!("a slash command or a hook answered in place of the model: {said}"),
             ),
             _ if said.trim().is_empty() && !structured => {
                 Problem::new(Reason::EmptyAnswer, "Claude Code ended with an empty result")
             }
-            _ if terminal.is_none() => Problem::new(
-                Reason::IncompleteAnswer,
-                "the result does not say that the run completed",
-            ),
+            // Where the line has no word for it, the model's own last words must be the result.
+            _ if terminal.is_none() && !(heard.old_release && (heard.repeated || structured)) => {
+                Problem::new(
+                    Reason::IncompleteAnswer,
+                    "the result does not say that the run completed",
+                )
+            }
             _ => {
                 let reason = match stop {
                     Some("end_turn") => return None,
+                    None if heard.old_release => return None,
                     Some("tool_use") if structured => return None,
                     Some("refusal") => Reason::ModelRefused,
                     Some("max_tokens" | "model_context_window_exceeded") => Reason::TokenLimit,

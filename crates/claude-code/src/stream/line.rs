@@ -37,6 +37,16 @@ pub(super) struct System {
     pub(super) mcp_servers: Vec<Server>,
     pub(super) content: Option<String>,
     pub(super) error_status: Option<u16>,
+    pub(super) claude_code_version: Option<String>,
+    pub(super) task_id: Option<String>,
+    pub(super) task_type: Option<String>,
+    pub(super) description: Option<String>,
+    pub(super) patch: Option<TaskPatch>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct TaskPatch {
+    pub(super) status: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -3,17 +3,19 @@
 
 mod ending;
 mod line;
+mod tasks;
 mod tools;
 
 use std::time::UNIX_EPOCH;
 
 use longrein_core::{
-    Event, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms, ToolOutcome, Usage,
-    read_tagged,
+    Event, Exit, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms, ToolOutcome,
+    Usage, read_tagged,
 };
 
-use self::ending::{Ending, api_error};
+use self::ending::{Ending, Heard, api_error, gives_terminal_reason};
 use self::line::{Line, System, Turn};
+use self::tasks::Tasks;
 use crate::launch::ANSWER_TOOL;
 
 /// `system` lines that say nothing about the verdict, by how their subtype starts.
@@ -49,7 +51,15 @@ pub(crate) struct Stream {
     /// A prompt of unknown meaning followed some text, so what comes next may be only a part.
     doubtful: bool,
     calls: OpenCalls,
+    tasks: Tasks,
+    ended: bool,
     any_denied: bool,
+    /// A call was rejected and the model has not spoken since, as after Ctrl-C.
+    rejected: bool,
+    /// This release's `result` line does not say how the run ended.
+    old_release: bool,
+    /// Why the last message stopped, where a release says so there.
+    stop_reason: Option<String>,
     usage: Usage,
     /// When a subscription's limit lifts, in Unix seconds.
     resets_at: Option<u64>,
@@ -64,8 +74,12 @@ impl Stream {
         if self.terms.launched {
             events.extend(tools::widening(&system, &self.terms).map(Event::Fault));
         }
+        self.tasks.follow(&system);
         match system.subtype.as_str() {
             "init" => {
+                self.old_release = system
+                    .claude_code_version
+                    .is_some_and(|version| !gives_terminal_reason(&version));
                 events.extend(system.session_id.map(|id| Event::Session { id }));
                 for server in system.mcp_servers.iter().filter(|at| at.status == "failed") {
                     let detail = format!("the MCP server {} did not start", server.name);
@@ -92,6 +106,8 @@ impl Stream {
         if own && (message.id.is_none() || message.id != self.message) {
             self.message = Some(message.id.unwrap_or_default());
             self.text.clear();
+            self.rejected = false;
+            self.stop_reason = None;
             self.resumed = std::mem::take(&mut self.resuming);
             events.extend((!self.resumed).then_some(Event::Response));
             // A first count, for a run that never reaches its result.
@@ -99,6 +115,9 @@ impl Stream {
                 self.usage += tokens.usage();
                 events.push(Event::Usage(self.usage));
             }
+        }
+        if own && message.stop_reason.is_some() {
+            self.stop_reason = message.stop_reason;
         }
         for block in message.content {
             match block.kind {
@@ -149,10 +168,10 @@ impl Stream {
                     let mut decisions = turn.tool_result_meta.iter();
                     let decision = decisions.find(|at| at.id.as_ref() == Some(&call.id));
                     let kind = decision.and_then(|at| at.non_execution_kind.as_deref());
-                    if kind == Some("user-rejected") {
-                        events.push(Event::fault(Reason::Cancelled, "Claude Code was interrupted"));
-                    }
-                    outcome = tools::outcome(&call, &block.output(), decision, &self.terms);
+                    let output = block.output();
+                    self.rejected |=
+                        kind == Some("user-rejected") && !tools::reads_as_denial(&output);
+                    outcome = tools::outcome(&call, &output, decision, &self.terms);
                 }
                 self.any_denied |=
                     matches!(outcome, ToolOutcome::Denied { .. } | ToolOutcome::Unapproved);
@@ -182,18 +201,38 @@ impl Stream {
         }
     }
 
+    fn report_interruption(&mut self, events: &mut Vec<Event>) {
+        if std::mem::take(&mut self.rejected) {
+            events.push(Event::fault(Reason::Cancelled, "Claude Code was interrupted"));
+        }
+    }
+
+    /// Whether `result` is the last message's text, or one of its blocks.
+    fn agrees_with(&self, result: &str) -> bool {
+        // Blocks of text may be joined with a line break.
+        let letters = |text: &str| text.split_whitespace().collect::<String>();
+        self.text == result || letters(&self.text).contains(&letters(result))
+    }
+
     fn end(&mut self, ending: Ending, events: &mut Vec<Event>) {
         events.push(Event::Usage(ending.usage()));
         if let Some(denial) = ending.permission_denials.first().filter(|_| !self.any_denied) {
             events
                 .push(Event::fault(Reason::ToolDenied, format!("{} was denied", denial.tool_name)));
         }
-        events.extend(ending.problem(self.message.is_some()).map(Event::Fault));
+        self.report_interruption(events);
+        let agrees = self.agrees_with(ending.result.as_deref().unwrap_or_default());
+        let heard = Heard {
+            any: self.message.is_some(),
+            repeated: agrees,
+            stop_reason: self.stop_reason.as_deref(),
+            old_release: self.old_release,
+        };
+        events.extend(ending.problem(&heard).map(Event::Fault));
+        events.extend(ending.doubt(&heard));
+        self.ended = true;
         events.extend(ending.session_id.map(|id| Event::Session { id }));
         let result = ending.result.unwrap_or_default();
-        // Blocks of text may be joined with a line break.
-        let letters = |text: &str| text.split_whitespace().collect::<String>();
-        let agrees = self.text == result || letters(&self.text).ends_with(&letters(&result));
         match ending.structured_output {
             Some(value) => events.push(Event::Structured { json: value.get().into() }),
             None if self.terms.structured => events.push(Event::fault(
@@ -235,6 +274,13 @@ impl Reader for Stream {
                 events.push(Event::Response);
             }
             Some(Line::StreamEvent) | None => {}
+        }
+    }
+
+    fn exit(&mut self, _: Exit, events: &mut Vec<Event>) {
+        self.report_interruption(events);
+        if self.ended {
+            self.tasks.report(&self.terms, events);
         }
     }
 }

@@ -49,7 +49,11 @@ pub(super) fn outcome(
     let detail = text.to_owned();
     match exit_code {
         _ if refused_by == Some("dont_ask") => unapproved(call, terms),
+        None if refused_by.is_none() && text.starts_with("Cancelled: parallel tool call") => {
+            ToolOutcome::Failed { detail }
+        }
         _ if refused_by.is_some() || not_run => ToolOutcome::Denied { detail },
+        None if reads_as_denial(text) => ToolOutcome::Denied { detail },
         Some(_) if stopped_short(text) => ToolOutcome::Failed { detail },
         Some(code) => ToolOutcome::of_command(code, text),
         None if missing && call.kind == ToolKind::Edit && !terms.writes => ToolOutcome::Unapproved,
@@ -59,6 +63,18 @@ pub(super) fn outcome(
         }
         None => ToolOutcome::Failed { detail },
     }
+}
+
+/// Older releases mark a denial only by its wording, and list it when the run ends.
+pub(super) fn reads_as_denial(text: &str) -> bool {
+    let first = text.lines().next().unwrap_or_default();
+    let starts = [
+        "Claude requested permissions to ",
+        "Permission to use ",
+        "This command requires approval",
+    ];
+    starts.iter().any(|start| first.starts_with(start))
+        || (first.starts_with("This Bash command ") && first.contains(" approval"))
 }
 
 /// The command was cut off, or its sandbox never started.

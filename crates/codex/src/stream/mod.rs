@@ -139,10 +139,6 @@ impl Stream {
             let detail = "Codex's session file is missing, cut short or another run's, and only \
                           it shows every tool that failed";
             events.push(Event::fault(Reason::MissingEvidence, detail));
-        } else if !witnessed {
-            let detail = "without Codex's session file (--witness) and standard error \
-                          (--stderr), a failed or denied tool can go unseen";
-            events.push(Event::Notice { detail: detail.into() });
         } else if self.launched && self.witness.rulings() < self.tools.ruled() {
             let detail = "a tool ran that the rules never saw: Codex's hooks are turned off";
             events.push(Event::fault(Reason::PermissionsWidened, detail));
@@ -182,6 +178,11 @@ impl Reader for Stream {
     }
 
     fn exit(&mut self, _: Exit, events: &mut Vec<Event>) {
+        if !self.launched && !self.witness.was_given() {
+            let detail = "without Codex's session file (--witness) and standard error \
+                          (--stderr), a failed or denied tool can go unseen";
+            events.push(Event::Notice { detail: detail.into() });
+        }
         self.witness.finish(&mut self.hidden, events);
         if let Some(mut limit) = self.rate_limit.take() {
             limit.retry_after_seconds = limit.retry_after_seconds.or(self.witness.reset_in());

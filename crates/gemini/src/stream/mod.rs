@@ -120,11 +120,8 @@ impl Stream {
                 "Gemini called no model: a hook stopped the brief, or it does not fit the context";
             return events.push(Event::fault(Reason::ModelNotCalled, detail));
         }
-        if !self.launched && !self.witness.saw_an_attempt() {
-            events.extend(self.tools.suspected_denial());
-            let detail = "this stream has no witness, so an answer that was cut, filtered or \
-                          retried looks like a whole one";
-            return events.push(Event::Notice { detail: detail.into() });
+        if !self.launched && !self.witness.was_given() {
+            return events.extend(self.tools.suspected_denial());
         }
         if !self.witness.saw_an_attempt() || self.witness.pieces() < self.pieces {
             let detail = "the hook that records why each response ended did not run, or not for \
@@ -165,6 +162,11 @@ impl Reader for Stream {
     }
 
     fn exit(&mut self, exit: Exit, events: &mut Vec<Event>) {
+        if !self.launched && !self.witness.was_given() {
+            let detail = "this stream has no witness, so an answer that was cut, filtered or \
+                          retried looks like a whole one";
+            events.push(Event::Notice { detail: detail.into() });
+        }
         match (self.error.take(), self.affirmed) {
             (Some(message), _) => events.push(Event::Fault(ending::problem(&message, exit))),
             (None, Some(used_tokens)) => self.confirm(used_tokens, events),

@@ -34,6 +34,7 @@ struct Command {
 
 #[derive(Default)]
 pub(super) struct Witness {
+    given: bool,
     pieces: u64,
     last: Option<Attempt>,
 }
@@ -47,6 +48,7 @@ struct Attempt {
 
 impl Witness {
     pub(super) fn line(&mut self, line: &str, events: &mut Vec<Event>) {
+        self.given = true;
         match read_tagged(line, &mut Vec::new()) {
             Some(Entry::Attempt) => self.last = Some(Attempt::default()),
             Some(Entry::Chunk { payload: Chunk { text, candidates } }) => {
@@ -73,6 +75,10 @@ impl Witness {
             None => events
                 .push(Event::fault(Reason::MissingEvidence, "a line of the witness is unreadable")),
         }
+    }
+
+    pub(super) fn was_given(&self) -> bool {
+        self.given
     }
 
     pub(super) fn saw_an_attempt(&self) -> bool {

@@ -66,6 +66,7 @@ pub(crate) struct Streaming {
     response: String,
     /// The launch named the session, so its history can be found.
     history_is_owed: bool,
+    history_was_given: bool,
     /// The model's last message in the history, if it is an answer.
     witnessed: Option<String>,
     calls: OpenCalls,
@@ -153,6 +154,7 @@ impl Reader for Streaming {
                 }
             }
             Source::Witness => {
+                self.history_was_given = true;
                 let message = serde_json::from_str::<Message>(line).ok();
                 if let Some(message) = message.filter(|message| message.kind == "assistant") {
                     self.witnessed = message.tool_calls.is_empty().then_some(message.content);
@@ -175,19 +177,24 @@ impl Reader for Streaming {
         // When a connection drops, Grok asks again and prints the new text straight after the
         // lost text. Only its history shows where the real answer starts.
         let streamed = self.response.trim();
+        let must_agree = self.history_is_owed || self.history_was_given;
+        if !must_agree && !self.launched {
+            let detail = "without Grok's session history (--witness), the answer may begin with \
+                          the text of a lost attempt";
+            events.push(Event::Notice { detail: detail.into() });
+        }
         match self.witnessed.take() {
             Some(text) if text.trim() == streamed => {}
             Some(text) if streamed.ends_with(text.trim()) => {
                 let detail = "Grok asked the model again; the lost attempt is left out".into();
                 events.extend([Event::Notice { detail }, Event::Response, Event::Text { text }]);
             }
-            _ if self.history_is_owed && self.counted && !streamed.is_empty() => {
-                events.push(Event::fault(
+            _ if must_agree && (self.counted || !self.launched) && !streamed.is_empty() => events
+                .push(Event::fault(
                     Reason::MissingEvidence,
                     "Grok's session history is missing or does not end with the answer, so the \
                  answer may begin with the text of a lost attempt",
-                ))
-            }
+                )),
             _ => {}
         }
     }
