@@ -14,6 +14,8 @@ use crate::{Problem, Reason};
 pub enum Event {
     /// The CLI's own id for this conversation.
     Session { id: String },
+    /// The model that answers, as the CLI names it.
+    Model { name: String },
     /// A new model response begins, so no earlier text is the answer. A reader emits it before
     /// the first text of each response, and leaves it out to join a resumed answer.
     Response,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InvocationId, Version};
+use crate::{InvocationId, Service, Version};
 
 /// A question about the machine, answered in [`HostFacts`] before the plan is built.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -65,6 +65,8 @@ pub struct HostFacts {
     /// Paths outside the workspace that the `external` sandbox opens for writing: the request's
     /// mounts, and the git folder of a linked worktree. A CLI's own sandbox must allow them too.
     pub writable: Vec<PathBuf>,
+    /// The service that the run reaches. Empty in a rehearsal.
+    pub service: Service,
     /// Set when the run is a rehearsal.
     pub rehearsal: Option<RehearsalFacts>,
     /// The shell command that the CLI must run before each tool, when the run is guarded.
@@ -90,6 +92,7 @@ impl HostFacts {
             scratch,
             env: BTreeMap::new(),
             writable: Vec::new(),
+            service: Service::default(),
             rehearsal: None,
             guard_command: None,
             schema: None,

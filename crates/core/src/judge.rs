@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::driver::Mute;
-use crate::health::{Clock, Health};
+use crate::health::{Clock, Health, recognise_empty_account};
 use crate::lines::{Lines, TooLong};
 use crate::witness::Integrity;
 use crate::{
@@ -22,6 +22,8 @@ const STDERR_TAIL_BYTES: usize = 1200;
 pub struct Terms {
     /// One of the profile's formats; `None` is the one that a run asks for.
     pub format: Option<String>,
+    /// The model that was asked for.
+    pub model: Option<String>,
     /// Deadlines and the cap on tool calls.
     pub limits: Limits,
     /// Checks that the caller gave up.
@@ -49,6 +51,7 @@ impl Terms {
         let mut waivers = request.waivers;
         waivers.denials |= waivers.checked_denials && !request.checks.is_empty();
         Self {
+            model: Some(request.model.to_string()),
             limits: request.limits,
             waivers,
             writes: request.writes(),
@@ -281,7 +284,10 @@ impl Hearing {
     }
 
     fn weigh(&mut self, observe: &mut dyn FnMut(&Event)) {
-        for event in &self.events {
+        for event in &mut self.events {
+            if let Event::Fault(problem) = event {
+                recognise_empty_account(problem);
+            }
             self.health.apply(event);
             observe(event);
         }

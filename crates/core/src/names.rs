@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::{MAX_BRIEF_BYTES, Problem};
 
 macro_rules! checked_text {
-    ($(#[$doc:meta])* $name:ident, $check:ident) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    ($(#[$meta:meta])* $name:ident, $check:ident) => {
+        #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-        #[serde(try_from = "String")]
+        $(#[$meta])*
         pub struct $name(String);
 
         impl $name {
@@ -44,24 +43,48 @@ macro_rules! checked_text {
 }
 
 checked_text! {
-    /// The name of one model. Never `auto` or `default`, whose meaning changes unannounced.
+    /// The name of one model. Parsing refuses `auto` and `default`, whose meaning changes
+    /// unannounced.
     ModelId, model
+}
+
+impl ModelId {
+    /// Lets the vendor choose, which only a profile with `auto_model` admits.
+    pub fn auto() -> Self {
+        Self("auto".into())
+    }
+}
+
+impl<'de> Deserialize<'de> for ModelId {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(from)?;
+        if text == Self::auto().0 {
+            return Ok(Self::auto());
+        }
+        text.try_into().map_err(serde::de::Error::custom)
+    }
 }
 
 checked_text! {
     /// Names one run: lowercase ASCII letters, digits and hyphens, not starting with a hyphen.
     ///
     /// It is never cleaned up or shortened, so distinct ids give distinct paths.
+    #[derive(Deserialize)]
+    #[serde(try_from = "String")]
     InvocationId, invocation
 }
 
 checked_text! {
     /// The name of an environment variable, without a value.
+    #[derive(Deserialize)]
+    #[serde(try_from = "String")]
     VariableName, variable
 }
 
 checked_text! {
     /// What the worker is asked to do: text that is not blank and within the size limit.
+    #[derive(Deserialize)]
+    #[serde(try_from = "String")]
     Brief, brief
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Deadlines, MAX_BRIEF_BYTES, Rehearsing, Sandbox};
+use crate::{Deadlines, FindService, MAX_BRIEF_BYTES, ModelId, Problem, Rehearsing, Sandbox};
 
 /// One CLI as data. Start from [`Profile::new`] in a `static` and set the fields.
 ///
@@ -44,6 +44,15 @@ pub struct Profile {
     pub variables: &'static [&'static str],
     /// Variables that hold credentials. They pass, except to a rehearsal, and are masked.
     pub keys: &'static [&'static str],
+    /// Which service and login the caller's settings choose, if that is known.
+    #[serde(skip)]
+    pub service: Option<FindService>,
+    /// Some plans offer no model but `auto`, so it may be asked for.
+    pub auto_model: bool,
+    /// Empty files and folders that the CLI's sandbox creates in the workspace, and leaves when it
+    /// is killed. One that starts with `.git/` lies in the repository's git folders.
+    #[serde(skip)]
+    pub plants: &'static [&'static str],
     /// The largest brief that reaches the model whole.
     pub max_brief_bytes: usize,
     /// The hook dialect, if a plan can give the CLI a guard for one run.
@@ -86,6 +95,9 @@ impl Profile {
             formats: &[],
             variables: &[],
             keys: &[],
+            service: None,
+            auto_model: false,
+            plants: &[],
             max_brief_bytes: MAX_BRIEF_BYTES,
             hook_dialect: None,
             structured_output: false,
@@ -96,6 +108,14 @@ impl Profile {
             claims: &[],
             risks: &[],
         }
+    }
+
+    /// The model `name`, which is [`auto`](ModelId::auto) only where the profile allows that.
+    pub fn model(&self, name: &str) -> Result<ModelId, Problem> {
+        if self.auto_model && name.eq_ignore_ascii_case(ModelId::auto().as_str()) {
+            return Ok(ModelId::auto());
+        }
+        name.parse()
     }
 }
 

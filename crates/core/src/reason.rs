@@ -140,6 +140,7 @@ impl Problem {
     pub fn of_http_status(status: u16, detail: impl Into<String>) -> Self {
         let reason = match status {
             401 | 403 => Reason::SignedOut,
+            402 => Reason::OutOfCredit,
             429 => Reason::RateLimited,
             408 | 500..=599 => Reason::ServiceError,
             _ => Reason::ProviderError,

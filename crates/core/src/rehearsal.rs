@@ -15,16 +15,30 @@ pub struct Rehearsing {
     /// Whether a request body is the CLI's own errand, such as asking for a title. The scripted
     /// model answers those without spending a step.
     pub is_errand: fn(&str) -> bool,
+    /// The CLI speaks the Responses API too, and does so for [`Self::RESPONSES_MODEL`].
+    pub also_responses: bool,
 }
 
 impl Rehearsing {
+    /// The model to name for a rehearsal over the Responses API.
+    pub const RESPONSES_MODEL: &str = "scripted-responses";
+
     /// For a CLI that sends no errands.
     pub const fn new(
         wire: Wire,
         model: &'static str,
         tool_use: fn(&Action) -> Option<ToolUse>,
     ) -> Self {
-        Self { wire, model, tool_use, is_errand: |_| false }
+        Self { wire, model, tool_use, is_errand: |_| false, also_responses: false }
+    }
+
+    /// How the CLI talks to the scripted model that a request names.
+    #[must_use]
+    pub fn for_model(mut self, model: &str) -> Self {
+        if self.also_responses && model == Self::RESPONSES_MODEL {
+            self.wire = Wire::Responses;
+        }
+        self
     }
 }
 

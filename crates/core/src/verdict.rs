@@ -41,6 +41,9 @@ pub struct Verdict {
     pub qualified: bool,
     /// The model that was asked for.
     pub model: Option<ModelId>,
+    /// The models that answered; absent unless the CLI named another than the one asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answered_by: Vec<String>,
     /// The worker's own exit code, if it exited.
     pub exit_code: Option<i32>,
     /// Tokens and cost.
@@ -90,6 +93,7 @@ impl Verdict {
             provider_version: None,
             qualified: false,
             model: None,
+            answered_by: Vec::new(),
             exit_code: None,
             usage: Usage::default(),
             run_id: None,

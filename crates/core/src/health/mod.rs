@@ -2,6 +2,7 @@
 //!
 //! Success is affirmed, never assumed, and a failure latches.
 
+mod account;
 mod blame;
 mod clock;
 mod tools;
@@ -9,6 +10,7 @@ mod tools;
 use serde::{Deserialize, Serialize};
 pub use tools::OpenCalls;
 
+pub(crate) use account::recognise_empty_account;
 pub(crate) use clock::Clock;
 use tools::Tools;
 
@@ -46,6 +48,7 @@ pub(crate) struct Health {
     /// The preset that a message may suggest.
     fitting_preset: Option<Preset>,
     tools: Tools,
+    models: account::Models,
     response: String,
     /// A tool ended in the middle of this response's text, so the text cannot be the answer.
     torn: bool,
@@ -66,6 +69,7 @@ impl Health {
             waivers: terms.waivers,
             fitting_preset: blame::fitting_preset(terms),
             tools: Tools::new(terms),
+            models: account::Models::new(terms),
             response: String::new(),
             torn: false,
             structured: None,
@@ -95,6 +99,7 @@ impl Health {
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::Session { id } => self.session = Some(abridge(id.clone(), 200)),
+            Event::Model { name } => self.models.hear(name),
             Event::Response => self.forget_response(),
             Event::Text { text } => self.extend_response(text),
             Event::ToolStarted(call) => {
@@ -197,6 +202,7 @@ impl Health {
         verdict.session_id = self.session;
         verdict.tool_calls = self.tools.calls();
         verdict.tolerated = self.tolerated;
+        verdict.answered_by = self.models.if_other();
         verdict.drift = self.drift;
         verdict.notes = self.notes;
         verdict

@@ -26,6 +26,8 @@ impl Options {
             Some(file) => file.section::<Self>("run")?.relative_to(&file.path().with_file_name("")),
             None => Self::default(),
         };
+        defaults.leave_for(self.provider.as_deref());
+        defaults.provider = self.provider.clone().or(defaults.provider);
         if self.preset.is_some() {
             defaults.make_way_for_preset();
         }
@@ -59,6 +61,7 @@ fn tighten(
 ) -> Result<Options, String> {
     // Each thing that a repository may say is taken out. Whatever is left would loosen.
     let (ours, theirs) = (&mut users, &mut repositorys);
+    theirs.leave_for(ours.provider.as_deref());
     for (own, suggested) in [
         (&mut ours.provider, &mut theirs.provider),
         (&mut ours.model, &mut theirs.model),

@@ -46,8 +46,10 @@ macro_rules! options {
         }
 
         impl Options {
-            /// These options on top of `defaults`. A value replaces; a list adds.
+            /// These options on top of `defaults`. A value replaces; a list adds. A model, an
+            /// effort and a binary are not taken from defaults that name another provider.
             pub fn over(self, mut defaults: Self) -> Self {
+                defaults.leave_for(self.provider.as_deref());
                 $(defaults.$list.extend(self.$list);)*
                 Self {
                     $($value: self.$value.or(defaults.$value),)*
@@ -161,6 +163,16 @@ const BUILT_IN_SCRIPT: &str = "built-in";
 const STANDARD_INPUT: &str = "-";
 
 impl Options {
+    /// Drops what belongs to this provider, if `next` is another.
+    fn leave_for(&mut self, next: Option<&str>) {
+        let both = self.provider.as_deref().zip(next);
+        if both.is_some_and(|(own, next)| !own.eq_ignore_ascii_case(next)) {
+            self.model = None;
+            self.effort = None;
+            self.bin = None;
+        }
+    }
+
     /// Takes relative paths from `folder`, as for options that a file in it holds.
     pub fn relative_to(mut self, folder: &Path) -> Self {
         let is_word = |path: &Path, word: &str| path.as_os_str() == word;

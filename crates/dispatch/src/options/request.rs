@@ -9,6 +9,7 @@ use std::time::Duration;
 use longrein_core::{
     Brief, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request, Sandbox, Waivers,
 };
+use longrein_rehearsal::Script;
 
 use super::{BUILT_IN_SCRIPT, Options, STANDARD_INPUT};
 
@@ -33,7 +34,7 @@ impl Options {
     ) -> Result<Request, Problem> {
         let rehearsing = provider.profile().rehearsing.filter(|_| self.rehearse.is_some());
         let model = self.model.as_deref().or(rehearsing.map(|how| how.model));
-        let model = model.ok_or_else(|| missing("model", "MODEL"))?.parse()?;
+        let model = provider.profile().model(model.ok_or_else(|| missing("model", "MODEL"))?)?;
         let brief = match (brief, &self.brief) {
             (Some(brief), _) => brief,
             (None, Some(path)) => read_text(path, "brief")?.try_into()?,
@@ -91,7 +92,7 @@ impl Options {
             let how = request.rehearse.insert(Rehearse::default());
             how.installed_config = on(self.installed_config);
             if script.as_os_str() != BUILT_IN_SCRIPT {
-                how.script = Some(read_text(script, "rehearse")?);
+                how.script = Some(read_up_to(script, "rehearse", Script::MAX_BYTES, "shorten it")?);
             }
         } else if on(self.installed_config) {
             return Err(Problem::bad_request("--installed-config goes with --rehearse"));
@@ -146,21 +147,22 @@ pub(super) fn duration(what: &str, text: Option<&str>) -> Result<Option<Duration
     })
 }
 
-/// Stops at the largest brief, so that an endless input is refused at once.
 fn read_text(path: &Path, flag: &str) -> Result<String, Problem> {
+    read_up_to(path, flag, MAX_BRIEF_BYTES, "put the bulk in files that the worker can read")
+}
+
+/// Stops at `limit`, so that an endless input is refused at once.
+fn read_up_to(path: &Path, flag: &str, limit: usize, remedy: &str) -> Result<String, Problem> {
     let refuse = |why: &str| Problem::bad_request(format!("--{flag} {}: {why}", path.display()));
     let mut bytes = Vec::new();
-    let mut read =
-        |input: &mut dyn Read| input.take(MAX_BRIEF_BYTES as u64 + 1).read_to_end(&mut bytes);
+    let mut read = |input: &mut dyn Read| input.take(limit as u64 + 1).read_to_end(&mut bytes);
     match path.as_os_str() == STANDARD_INPUT {
         true => read(&mut io::stdin()),
         false => File::open(path).and_then(|mut file| read(&mut file)),
     }
     .map_err(|cause| refuse(&format!("{cause}; name a file that can be read")))?;
-    if bytes.len() > MAX_BRIEF_BYTES {
-        return Err(refuse(
-            "too large: the limit is 4 MiB; put the bulk in files that the worker can read",
-        ));
+    if bytes.len() > limit {
+        return Err(refuse(&format!("too large: the limit is {} MiB; {remedy}", limit >> 20)));
     }
     String::from_utf8(bytes).map_err(|_| refuse("not UTF-8 text; save it as UTF-8"))
 }

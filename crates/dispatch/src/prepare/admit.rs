@@ -11,6 +11,7 @@ use crate::Installation;
 /// Refuses what the profile does not offer, makes the paths real, and returns remarks.
 pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<String>, Problem> {
     let id = profile.id;
+    profile.model(request.model.as_str())?;
     request.workspace = real(&request.workspace, "the workspace", "--cwd")?;
     if !request.workspace.is_dir() {
         let path = request.workspace.display();

@@ -27,7 +27,7 @@ pub(super) fn start_model(
         )),
         None => Script::saying(BUILT_IN),
     };
-    Model::start(script, rehearsing, &request.workspace, log)
+    Model::start(script, &rehearsing.for_model(request.model.as_str()), &request.workspace, log)
 }
 
 /// The throwaway home. It holds the user's git identity, so that a scripted commit works.

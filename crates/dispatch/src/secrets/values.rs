@@ -14,7 +14,7 @@ const ANSWER_NOTE: &str = "the answer held the value of a secret, which now read
 
 /// Fields whose strings are names that longrein or its caller chose. Programs act on them, and
 /// a secret is in one only by chance.
-const NAMES: &str = "argv bin decision env external id mcp_servers model open_risks provider \
+const NAMES: &str = "answered_by argv bin decision env external id mcp_servers model open_risks provider \
     provider_version rule run_id session_id started_at variables workspace";
 
 impl Secrets {

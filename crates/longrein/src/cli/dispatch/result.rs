@@ -104,6 +104,7 @@ pub(super) fn remarks(verdict: &Verdict) -> Vec<String> {
             (!items.is_empty()).then(|| format!("{label}: {}", one_line(&items.join(", "), 400))),
         );
     };
+    list("answered by", &verdict.answered_by);
     list("MCP servers", &verdict.mcp_servers);
     list("unknown event types", &verdict.drift);
     list("changed", verdict.changed_files.as_deref().unwrap_or_default());
