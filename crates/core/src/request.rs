@@ -72,6 +72,9 @@ pub struct Request {
     /// Where a job's own repository starts; `None` is the workspace's `HEAD`.
     #[serde(default)]
     pub base: Option<String>,
+    /// Set by whoever made the workspace, when that lies in a job's own repository.
+    #[serde(default)]
+    pub own_repository: Option<crate::OwnRepository>,
     /// Globs of paths that must end as they began.
     #[serde(default)]
     pub protect: Vec<String>,
@@ -118,6 +121,7 @@ impl Request {
             setup: Vec::new(),
             copy: Vec::new(),
             base: None,
+            own_repository: None,
             protect: Vec::new(),
             require_changes: false,
             expect_red: false,
