@@ -89,3 +89,15 @@ choice! {
         Denials "denials",
     }
 }
+
+choice! {
+    /// What enforces longrein's boundary.
+    Backend "boundary" {
+        /// Linux namespaces, through the `bwrap` program.
+        Bubblewrap "bubblewrap",
+        /// Linux's Landlock, which needs no namespace and no privilege.
+        Landlock "landlock",
+        /// The sandbox of macOS.
+        Seatbelt "seatbelt",
+    }
+}

@@ -67,6 +67,12 @@ pub struct HostFacts {
     pub writable: Vec<PathBuf>,
     /// The service that the run reaches. Empty in a rehearsal.
     pub service: Service,
+    /// What enforces the `external` sandbox, unless the caller is the boundary.
+    pub backend: Option<crate::Backend>,
+    /// A CLI's own sandbox may be able to start: nothing is known that stops it.
+    pub nested_sandbox: bool,
+    /// Set under a preset in the `external` sandbox, where a CLI's own sandbox must be off.
+    pub machine: Option<crate::MachineFacts>,
     /// Set when the run is a rehearsal.
     pub rehearsal: Option<RehearsalFacts>,
     /// The shell command that the CLI must run before each tool, when the run is guarded.
@@ -93,6 +99,9 @@ impl HostFacts {
             env: BTreeMap::new(),
             writable: Vec::new(),
             service: Service::default(),
+            backend: None,
+            nested_sandbox: true,
+            machine: None,
             rehearsal: None,
             guard_command: None,
             schema: None,

@@ -43,6 +43,12 @@ pub struct Terms {
     pub launched: bool,
     /// The request's preset.
     pub preset: Option<Preset>,
+    /// Where the worker's commands could write, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub openings: Option<crate::Openings>,
+    /// The workspace, in which a relative path starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<std::path::PathBuf>,
 }
 
 impl Terms {

@@ -10,6 +10,7 @@
 //! A [`Provider`] holds everything about one CLI. A [`Judge`] turns that CLI's output into a
 //! [`Verdict`], whether the output is live or recorded.
 
+mod boundary;
 mod choice;
 mod claims;
 mod dollars;
@@ -38,7 +39,8 @@ mod verdict;
 mod version;
 mod witness;
 
-pub use choice::{Capability, Preset, Tolerance, Transport};
+pub use boundary::{MachineFacts, Openings};
+pub use choice::{Backend, Capability, Preset, Tolerance, Transport};
 pub use claims::{Artifact, Claims, json_in_answer};
 pub use dollars::Dollars;
 pub use driver::{Driver, Move, Outgoing, SENT};

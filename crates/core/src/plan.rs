@@ -28,6 +28,12 @@ pub struct LaunchPlan {
     /// What the CLI needs from the home folder that the `external` sandbox hides. A path that
     /// does not exist is left out.
     pub needs: Vec<Mount>,
+    /// What the CLI's own sandbox closes to commands, where they could otherwise write.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub closed: Vec<PathBuf>,
+    /// The ids of open risks that this launch has, besides the profile's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub risks: Vec<&'static str>,
     /// The CLI needs a terminal. Its standard output and error stay pipes.
     pub pty: bool,
     /// Files to judge after the exit. `*` stands for any text within one part of a path, and
@@ -58,6 +64,8 @@ impl LaunchPlan {
             files: Vec::new(),
             restrictions: Vec::new(),
             needs: Vec::new(),
+            closed: Vec::new(),
+            risks: Vec::new(),
             pty: false,
             witnesses: Vec::new(),
             mcp_servers: Vec::new(),
@@ -149,6 +157,11 @@ pub enum Access {
     ReadOnly,
     /// Read and write it.
     Writable,
+    /// Write to an empty folder in its place, which is gone after the run.
+    Private,
+    /// Read it, but neither change it nor create it. Landlock cannot see to that in a writable
+    /// folder.
+    Protected,
 }
 
 // A printed plan shows sizes: the contents are the brief, or settings that may hold secrets.

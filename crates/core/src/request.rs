@@ -209,6 +209,10 @@ pub struct External {
     pub mount_rw: Vec<PathBuf>,
     /// The caller is the boundary, so longrein adds none.
     pub already_isolated: bool,
+    /// What enforces it, and confines the checks in any mode. With `None`, a preset and the checks
+    /// take the best that works, and the plain `external` sandbox takes the system's first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub boundary: Option<crate::Backend>,
 }
 
 /// Checks that a caller can give up, each by name.

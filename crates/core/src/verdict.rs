@@ -56,6 +56,10 @@ pub struct Verdict {
     pub rehearsed: bool,
     /// What enclosed the CLI.
     pub confinement: Option<Confinement>,
+    /// What enforced longrein's boundary around the worker or its checks: `bubblewrap`, `landlock`
+    /// or `seatbelt`.
+    #[serde(default)]
+    pub boundary: Option<String>,
     /// From launch to verdict.
     pub duration_ms: Option<u64>,
     /// How many tools the worker called.
@@ -68,7 +72,7 @@ pub struct Verdict {
     pub drift: Vec<String>,
     /// Remarks that do not decide the status.
     pub notes: Vec<String>,
-    /// Ids of the profile's open risks.
+    /// Ids of the open risks of the profile and the boundary.
     pub open_risks: Vec<String>,
     /// The MCP servers that the CLI was set to load.
     pub mcp_servers: Vec<String>,
@@ -100,6 +104,7 @@ impl Verdict {
             session_id: None,
             rehearsed: false,
             confinement: None,
+            boundary: None,
             duration_ms: None,
             tool_calls: 0,
             other_problems: Vec::new(),

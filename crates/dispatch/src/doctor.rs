@@ -69,7 +69,7 @@ impl Dispatcher {
         let mut findings = vec![
             Finding::of("state", writable.map(|()| state.display().to_string())),
             Finding::of("config", defaults.as_ref().map(|_| format!("{}{has}", config.display()))),
-            Finding::of("sandbox", self.check_sandbox().await.map(|()| "bubblewrap works".into())),
+            self.examine_boundary().await,
         ];
         let defaults = defaults.unwrap_or_default();
         for provider in providers.iter() {

@@ -22,6 +22,7 @@ mod doctor;
 mod environment;
 mod guard;
 mod installation;
+mod machine;
 mod options;
 mod prepare;
 mod qualify;
@@ -62,6 +63,7 @@ pub struct Dispatcher {
     places: Places,
     env: Environment,
     guard_config: Option<PathBuf>,
+    proofs: machine::Proofs,
 }
 
 impl Dispatcher {
@@ -78,7 +80,7 @@ impl Dispatcher {
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { places, env, guard_config: None }
+        Self { places, env, guard_config: None, proofs: Default::default() }
     }
 
     /// Guarded runs take their rules from this file, in place of the user's `longrein.toml`.

@@ -117,6 +117,8 @@ impl Record {
         verdict.run_id = first.run_id;
         verdict.rehearsed = first.rehearsed;
         verdict.confinement = first.confinement;
+        verdict.boundary = first.boundary;
+        verdict.open_risks = first.open_risks;
         verdict.duration_ms = first.duration_ms;
         verdict.notes = first.notes;
         verdict.mcp_servers = first.mcp_servers;

@@ -14,7 +14,8 @@ mod staging;
 mod witness;
 
 pub use process::{Output, Worker};
-pub use sandbox::{Enclosure, check_bubblewrap, command_line, outside_git_folder};
+pub use sandbox::{Boundary, Caches, Enclosure, GitHabits, Launch, Proven};
+pub use sandbox::{check_bubblewrap, command_line, outside_git_folder, prove};
 pub use staging::Staging;
 pub use witness::witness_files;
 

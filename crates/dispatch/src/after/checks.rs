@@ -3,12 +3,9 @@
 
 use std::time::Duration;
 
-use longrein_core::{CheckResult, Exit, External, LaunchPlan, Problem, Reason};
-use longrein_runner::Enclosure;
+use longrein_core::{CheckResult, Exit, Problem, Reason};
 
-use crate::Dispatcher;
-use crate::capture::capture;
-use crate::environment;
+use crate::machine::Stint;
 use crate::prepare::Prepared;
 use crate::secrets::Secrets;
 
@@ -16,41 +13,13 @@ const KEPT_OUTPUT_BYTES: usize = 8 << 10;
 
 /// Runs each check in turn, up to the first that fails.
 pub(crate) async fn run_checks(
-    dispatcher: &Dispatcher,
     run: &Prepared,
     secrets: &Secrets,
     limit: Duration,
     results: &mut Vec<CheckResult>,
 ) -> Result<(), Problem> {
-    let request = &run.request;
-    if request.checks.is_empty() {
-        return Ok(());
-    }
-    let enclosure = match &run.enclosure {
-        Enclosure::None if !request.external.already_isolated => {
-            // What a CLI's own sandbox allows: reading anything, and writing to /tmp.
-            let mut options = External::default();
-            options.read_only_workspace = !request.writes();
-            options.mount_ro.extend(Some(run.host.home.clone()).filter(|home| home.is_dir()));
-            options.mount_rw.push("/tmp".into());
-            Enclosure::External {
-                home: run.host.home.clone(),
-                scratch: run.host.scratch.clone(),
-                options,
-            }
-        }
-        same => same.clone(),
-    };
-    let mut env = environment::general(&dispatcher.env, &request.env);
-    if !request.writes() {
-        env.entry("CARGO_TARGET_DIR".into()).or_insert(run.host.scratch.join("target").into());
-    }
-    for command in &request.checks {
-        let mut plan = LaunchPlan::new("/bin/sh", &request.workspace);
-        // The command comes on standard input, so that a secret in it stays out of argv.
-        plan.push(["-c", r#"script=$(cat) && eval "$script" 2>&1"#]);
-        plan.stdin = Some(command.clone());
-        let ran = capture(&plan, &env, &enclosure, limit).await?;
+    for command in &run.request.checks {
+        let ran = run.machine.run(command, Stint::Check, limit).await?;
         let output = ran.stdout + &ran.stderr;
         let end = |bytes| secrets.masked_end(&output, bytes);
 

@@ -81,6 +81,8 @@ options! {
         transport: String = "HOW",
         /// What the worker may change: read-only (default), workspace-write or external
         sandbox: String = "MODE",
+        /// What enforces longrein's boundary: bubblewrap, landlock or seatbelt (default: the best)
+        boundary: String = "NAME",
         /// How long to wait for the first output (default: 60s)
         start_timeout: String = "D",
         /// How long the worker may be silent while no tool runs (default: 300s)

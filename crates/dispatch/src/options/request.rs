@@ -55,6 +55,14 @@ impl Options {
             request.external.read_only_workspace && request.sandbox == Sandbox::External;
         request.external.read_only_workspace = self.read_only_workspace.unwrap_or(by_preset);
         request.external.already_isolated = on(self.already_isolated);
+        if on(self.already_isolated)
+            && self.sandbox.is_some()
+            && request.sandbox == Sandbox::ReadOnly
+        {
+            request.sandbox = Sandbox::External;
+            request.external.read_only_workspace = true;
+        }
+        request.external.boundary = self.boundary.as_deref().map(str::parse).transpose()?;
         request.external.mount_ro.clone_from(&self.mount_ro);
         request.external.mount_rw.clone_from(&self.mount_rw);
         request.allow = each(&self.allow)?;

@@ -12,20 +12,13 @@ use crate::Installation;
 pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<String>, Problem> {
     let id = profile.id;
     profile.model(request.model.as_str())?;
-    request.workspace = real(&request.workspace, "the workspace", "--cwd")?;
-    if !request.workspace.is_dir() {
-        let path = request.workspace.display();
-        return Err(Problem::bad_request(format!(
-            "the workspace {path} is no folder; check --cwd"
-        )));
-    }
+    admit_workspace(request)?;
     if !profile.sandboxes.contains(&request.sandbox) {
         let offered: Vec<_> = profile.sandboxes.iter().map(|mode| mode.name()).collect();
         let (asked, offered) = (request.sandbox, offered.join(" or "));
         let detail = format!("{id} has no {asked} sandbox; pass --sandbox {offered}");
         return Err(Problem::unsupported(detail));
     }
-    admit_boundary(request.sandbox, &mut request.external)?;
     if let Some(effort) = &mut request.effort {
         effort.make_ascii_lowercase();
         if profile.efforts.is_empty() {
@@ -65,17 +58,32 @@ pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<Stri
         .collect())
 }
 
+/// Makes the paths of the workspace and the boundary real.
+pub(crate) fn admit_workspace(request: &mut Request) -> Result<(), Problem> {
+    request.workspace = real(&request.workspace, "the workspace", "--cwd")?;
+    if !request.workspace.is_dir() {
+        let path = request.workspace.display();
+        return Err(Problem::bad_request(format!(
+            "the workspace {path} is no folder; check --cwd"
+        )));
+    }
+    admit_boundary(request.sandbox, &mut request.external)
+}
+
 fn admit_boundary(sandbox: Sandbox, external: &mut External) -> Result<(), Problem> {
-    if sandbox != Sandbox::External && *external != External::default() {
+    // The checks have a boundary in every mode.
+    let mut plain = External::default();
+    plain.boundary = external.boundary;
+    if sandbox != Sandbox::External && *external != plain {
         return Err(Problem::bad_request(
             "--read-only-workspace, --mount-ro, --mount-rw and --already-isolated go with \
              --sandbox external",
         ));
     }
     let mounts = !external.mount_ro.is_empty() || !external.mount_rw.is_empty();
-    if external.already_isolated && (mounts || external.read_only_workspace) {
+    if external.already_isolated && (mounts || external.boundary.is_some()) {
         return Err(Problem::bad_request(
-            "with --already-isolated longrein mounts nothing; leave out --read-only-workspace, \
+            "with --already-isolated longrein mounts nothing; leave out --boundary, \
              --mount-ro and --mount-rw, and set them up in your own boundary",
         ));
     }

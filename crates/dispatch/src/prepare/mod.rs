@@ -2,21 +2,25 @@
 
 mod admit;
 mod facts;
+mod outcome;
 mod rehearse;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 
 use longrein_core::{
     Confinement, HostFacts, InvocationId, LaunchPlan, Problem, Provider, RehearsalFacts, Report,
-    Request, Sandbox, Terms, Verdict, Version,
+    Request, Terms, Verdict, Version,
 };
 use longrein_rehearsal::Model;
-use longrein_runner::Enclosure;
+use longrein_runner::{Enclosure, Launch};
 use serde::Serialize;
 
+pub(crate) use self::admit::admit_workspace;
 use crate::after::Form;
 use crate::environment::{self, Environment};
 use crate::guard::Guard;
+use crate::machine::Machine;
 use crate::secrets::Secrets;
 use crate::{Dispatcher, stored};
 
@@ -35,6 +39,7 @@ pub(crate) struct Prepared {
     pub(crate) host: HostFacts,
     pub(crate) plan: LaunchPlan,
     pub(crate) env: Environment,
+    pub(crate) machine: Machine,
     pub(crate) enclosure: Enclosure,
     pub(crate) argv: Vec<String>,
     pub(crate) terms: Terms,
@@ -72,6 +77,9 @@ pub struct Preview {
     pub provider_version: Option<Version>,
     /// Whether a person approved live evidence for that version.
     pub qualified: bool,
+    /// What a preset and the other options came to, by the name of each flag. Empty with no preset.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub options: BTreeMap<&'static str, serde_json::Value>,
 }
 
 impl Dispatcher {
@@ -84,12 +92,14 @@ impl Dispatcher {
     ) -> Result<Preview, Problem> {
         let secrets = self.secrets(provider, &request);
         let mut known = Known::default();
-        let Prepared { plan, argv, env, .. } = self
+        let prepared = self
             .prepare(provider, request, Purpose::Preview, &secrets, &mut known, || Ok(None))
             .await?;
+        let options = outcome::of_preset(&prepared, &secrets);
+        let Prepared { plan, argv, env, .. } = prepared;
         let variables = env.keys().map(|name| name.display().to_string()).collect();
         let Known { version: provider_version, qualified, .. } = known;
-        Ok(Preview { plan, argv, variables, provider_version, qualified })
+        Ok(Preview { plan, argv, variables, provider_version, qualified, options })
     }
 
     /// `model_log` opens the file for the requests that a scripted model receives.
@@ -125,11 +135,8 @@ impl Dispatcher {
         host.version = cli.version.clone();
         host.flags = cli.flags.clone();
         host.cache = self.places.cache().join("providers").join(profile.id);
-        if request.sandbox == Sandbox::External {
-            let mounts = request.external.mount_rw.iter().filter_map(|at| at.canonicalize().ok());
-            let git = longrein_runner::outside_git_folder(&request.workspace);
-            host.writable = mounts.chain(git.filter(|_| request.writes())).collect();
-        }
+        let runs_commands = !request.checks.is_empty() || !request.setup.is_empty();
+        let machine = self.machine(&request, &host.scratch, runs_commands).await?;
         let mut env = environment::for_provider(&self.env, &request.env, profile);
         for (name, value) in &env {
             let (name, value) = (name.display().to_string(), value.display().to_string());
@@ -156,6 +163,7 @@ impl Dispatcher {
             env.retain(|name, _| !profile.keys.iter().any(|key| name == key));
         }
 
+        machine.inform(&mut host, &env, profile);
         let mut asked = request.clone();
         asked.brief = form.instruct(&request.brief, profile)?;
         facts::answer_probes(provider, &asked, &env, &mut host).await?;
@@ -167,6 +175,7 @@ impl Dispatcher {
             env = environment::for_rehearsal(&self.env, &request.env, profile, stage.home.clone());
             plan.files.splice(0..0, rehearse::home(&stage.home, &home));
         }
+        let enclosure = machine.seat(&mut plan, &host, &mut env);
         plan.set("LONGREIN_RUN_ID", &host.id);
         env.extend(plan.env.iter().map(|(name, value)| (name.into(), value.into())));
         plan.needs.extend(guard.iter().flat_map(|guard| guard.needs.clone()));
@@ -180,32 +189,23 @@ impl Dispatcher {
             })?;
         }
 
-        let enclosure =
-            match request.sandbox == Sandbox::External && !request.external.already_isolated {
-                true => {
-                    let (scratch, options) = (host.scratch.clone(), request.external.clone());
-                    Enclosure::External { home, scratch, options }
-                }
-                false => Enclosure::None,
-            };
-        let argv = longrein_runner::command_line(&plan, &env, &enclosure)?;
-        let argv = argv.iter().map(|arg| arg.display().to_string()).collect::<Vec<_>>();
+        let launch = Launch::new(&plan, &env, &enclosure)?;
+        let argv = launch.argv.iter().map(|arg| arg.display().to_string()).collect::<Vec<_>>();
         if argv.iter().any(|arg| secrets.is_given_away_by(arg)) {
             return Err(Problem::bad_request(
                 "a rule, path or schema holds the value of a secret variable, and a command line \
                  is visible to every user of the machine; take it out",
             ));
         }
-        if !request.checks.is_empty() && !request.external.already_isolated {
-            self.check_sandbox().await?;
-        }
 
         let mut terms = Terms::of(&request);
         terms.format = plan.format.clone();
+        terms.openings = Some(machine.openings(&plan, &launch));
+        terms.workspace = Some(request.workspace.clone());
         terms.structured = host.schema.is_some();
         terms.approved = known.qualified;
         terms.smoke = purpose == Purpose::Smoke;
-        Ok(Prepared { request, host, plan, env, enclosure, argv, terms, form, guard })
+        Ok(Prepared { request, host, plan, env, machine, enclosure, argv, terms, form, guard })
     }
 }
 
@@ -213,11 +213,13 @@ impl Prepared {
     /// Adds what the plan knows to a verdict.
     pub(crate) fn describe(&self, verdict: &mut Verdict) {
         verdict.confinement = Some(match self.enclosure {
-            Enclosure::External { .. } => Confinement::External,
+            Enclosure::Boundary(_) => Confinement::External,
             _ if self.request.external.already_isolated => Confinement::AlreadyIsolated,
-            _ if self.plan.restrictions.is_empty() => Confinement::Provider,
+            Enclosure::None if self.plan.restrictions.is_empty() => Confinement::Provider,
             _ => Confinement::Restricted,
         });
+        verdict.boundary = self.machine.backend().map(|backend| backend.name().to_owned());
+        verdict.open_risks.extend(self.plan.risks.iter().map(|&id| id.to_owned()));
         verdict.run_id = Some(self.host.id.clone());
         verdict.mcp_servers = self.plan.mcp_servers.clone();
         verdict.notes.splice(0..0, self.plan.notes.iter().cloned());

@@ -8,4 +8,4 @@ mod proof;
 mod run;
 mod stage;
 
-pub(crate) use run::run;
+pub(crate) use run::{blocking, run};

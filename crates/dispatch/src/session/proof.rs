@@ -54,8 +54,7 @@ impl Run<'_> {
         proof.problems.extend(prepared.form.check(answer, &prepared.request.workspace).err());
         if proof.problems.is_empty() {
             let limit = self.provider.profile().deadlines.with(&prepared.request.limits).check;
-            let checking =
-                run_checks(self.dispatcher, prepared, self.secrets, limit, &mut proof.checks);
+            let checking = run_checks(prepared, self.secrets, limit, &mut proof.checks);
             let problem = tokio::select! {
                 biased;
                 checked = checking => checked.err(),

@@ -19,6 +19,7 @@ impl Stage {
             stagings.push(guard.stage(workspace)?);
         }
         stagings.push(Staging::create(&prepared.plan.files, workspace, &prepared.host.scratch)?);
+        prepared.machine.create()?;
         Ok(Self { prepared, stagings })
     }
 

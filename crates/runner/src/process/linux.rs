@@ -28,29 +28,15 @@ pub(super) fn die_with(warden: pid_t) -> io::Result<()> {
     if orphaned { Err(io::Error::from_raw_os_error(libc::ESRCH)) } else { Ok(()) }
 }
 
-/// Gives back the warden's copy of the caller's heap, which would grow with every page that the
-/// caller writes to. Nothing on the heap may be used afterwards.
-pub(super) fn release_heap() {
-    let mut stat = [0; 2048];
-    let Some(start) = start_of_heap(&mut stat) else { return };
-    // SAFETY: both calls only ask.
-    let (end, errno) = unsafe { (libc::sbrk(0).addr(), libc::__errno_location().addr()) };
-    // A static program keeps its thread-local storage there, and a coroutine may keep its stack.
-    if [errno, stat.as_ptr().addr()].iter().any(|needed| (start..end).contains(needed)) {
-        return;
-    }
-    let first = std::ptr::without_provenance_mut(start);
-    // SAFETY: the warden uses only its stack and `errno`, and never returns to the caller's code.
-    unsafe { libc::madvise(first, end.saturating_sub(start), libc::MADV_DONTNEED) };
-}
-
-fn start_of_heap(buffer: &mut [u8]) -> Option<usize> {
-    /// `start_brk` in proc(5), counted from the field after the name.
-    const FIELD: usize = 47 - 3;
-    let file = open(c"/proc/self/stat", OFlags::RDONLY, Mode::empty()).ok()?;
-    let length = rustix::io::read(file, &mut *buffer).ok()?;
-    let (_, fields) = str::from_utf8(buffer.get(..length)?).ok()?.rsplit_once(") ")?;
-    fields.split(' ').nth(FIELD)?.parse().ok().filter(|&start| start != 0)
+/// Puts this process and all that it starts under a Landlock ruleset, for good.
+pub(super) fn restrict_self(ruleset: RawFd) -> io::Result<()> {
+    let (on, unused): (libc::c_ulong, libc::c_ulong) = (1, 0);
+    // SAFETY: neither call takes a pointer.
+    let failed = unsafe {
+        libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) != 0
+            || libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0) != 0
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 pub(super) fn close_from(first: RawFd) {

@@ -20,7 +20,7 @@ use longrein_core::{Exit, LaunchPlan, Problem, Reason, Source};
 use self::pipes::{Feed, Stream, Terminal};
 use self::tether::Tether;
 use crate::Environment;
-use crate::sandbox::{Enclosure, Launch, Setup};
+use crate::sandbox::{Enclosure, Launch, Walls};
 
 /// What a [`Worker`] does next.
 #[derive(Debug)]
@@ -32,11 +32,10 @@ pub enum Output<'a> {
     Ended(Result<Exit, Problem>),
 }
 
-/// A program and all its descendants. Dropping it kills them and waits until they are gone.
+/// A program and all its descendants. Dropping it kills them. That takes a moment, and if it
+/// takes longer the wait goes on in a thread of its own.
 pub struct Worker {
-    // Dropped first: the sandbox's placeholders must outlive the tree.
     tether: Tether,
-    setup: Option<Setup>,
     streams: [Stream; 2],
     feed: Option<Feed>,
     terminal: Option<Terminal>,
@@ -57,25 +56,22 @@ impl Worker {
     ) -> Result<Self, Problem> {
         let launch = Launch::new(plan, env, enclosure)?;
         let mut command = Command::new(&launch.argv[0]);
+        let mut env = env.clone();
+        let walls = launch.raise(&mut env)?;
         command.args(&launch.argv[1..]).env_clear().envs(env).current_dir(&plan.cwd);
-        let setup = launch.prepare()?;
-        Self::spawn(command, plan, setup)
+        Self::spawn(command, plan, walls)
             .map_err(|error| start_problem(Path::new(&launch.argv[0]), &plan.cwd, &error))
     }
 
-    fn spawn(mut command: Command, plan: &LaunchPlan, setup: Option<Setup>) -> io::Result<Self> {
+    fn spawn(mut command: Command, plan: &LaunchPlan, walls: Walls) -> io::Result<Self> {
         let (stdout, stdout_end) = Stream::open(Source::Stdout)?;
         let (stderr, stderr_end) = Stream::open(Source::Stderr)?;
         let (feed, stdin_end) = Feed::open(plan.stdin.as_deref(), !plan.messages.is_empty())?;
         let terminal = plan.pty.then(Terminal::open).transpose()?;
         command.stdin(stdin_end).stdout(stdout_end).stderr(stderr_end);
-        let tether = Tether::spawn(
-            command,
-            terminal.as_ref().map(Terminal::worker_end),
-            setup.as_ref().map(Setup::status_end),
-        )?;
+        let tether = Tether::spawn(command, terminal.as_ref().map(Terminal::worker_end), walls)?;
         let buffer = vec![0; 64 * 1024].into();
-        Ok(Self { tether, setup, streams: [stdout, stderr], feed, terminal, buffer, ending: None })
+        Ok(Self { tether, streams: [stdout, stderr], feed, terminal, buffer, ending: None })
     }
 
     /// Waits for more output or for the end, which it repeats if called again. Cancel-safe.
@@ -83,16 +79,14 @@ impl Worker {
         match poll_fn(|context| self.poll(context)).await {
             Ok((source, length)) => {
                 let bytes = &self.buffer[..length];
-                if let (Source::Stderr, Some(setup)) = (source, &mut self.setup) {
-                    setup.hear(bytes);
+                if source == Source::Stderr {
+                    self.tether.walls.hear(bytes);
                 }
                 Output::Bytes(source, bytes)
             }
-            Err(mut ending) => {
-                if let Some(setup) = self.setup.take() {
-                    ending = ending.and_then(|exit| setup.interpret(exit));
-                    self.ending = Some(ending.clone());
-                }
+            Err(ending) => {
+                let ending = std::mem::replace(&mut self.tether.walls, Walls::None).lower(ending);
+                self.ending = Some(ending.clone());
                 Output::Ended(ending)
             }
         }
@@ -143,7 +137,7 @@ impl Worker {
                 Ok(0) => {}
                 Ok(length) => return Poll::Ready(Ok((stream.source, length))),
                 Err(error) => {
-                    self.tether.finish();
+                    self.tether.abandon();
                     let detail = format!("cannot read the worker's output: {error}");
                     self.ending = Some(Err(Problem::new(Reason::MalformedOutput, detail)));
                     break;

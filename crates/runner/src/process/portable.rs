@@ -18,7 +18,10 @@ pub(super) fn die_with(_warden: pid_t) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) fn release_heap() {}
+/// Landlock is Linux's.
+pub(super) fn restrict_self(_ruleset: RawFd) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
 pub(super) fn close_from(first: RawFd) {
     // SAFETY: the warden never returns to the code that owns these descriptors.

@@ -17,13 +17,20 @@ use tokio::io::Interest;
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::warden::{self, Descriptors, PATIENCE, SURVIVORS};
+use crate::sandbox::Walls;
 
 /// How long a warden that was told to kill may stay silent.
 const SILENCE: Duration = PATIENCE.saturating_add(Duration::from_secs(5));
 
+/// How long a caller is held up for a tree that was told to die. It takes a few milliseconds,
+/// unless a process is stuck.
+const MOMENT: Duration = Duration::from_millis(100);
+
 pub(super) struct Tether {
+    /// They must outlive the tree.
+    pub(super) walls: Walls,
     socket: UnixStream,
-    /// The same socket as tokio sees it. `finish` must work with no runtime.
+    /// The same socket as tokio sees it. `abandon` must work with no runtime.
     readiness: tokio::net::UnixStream,
     /// Gone once it is reaped.
     warden: Option<Child>,
@@ -36,13 +43,14 @@ impl Tether {
     pub(super) fn spawn(
         mut command: Command,
         terminal: Option<RawFd>,
-        sandbox_status: Option<RawFd>,
+        walls: Walls,
     ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let readiness = tokio::net::UnixStream::from_std(ours.try_clone()?)?;
         let tether = theirs.as_raw_fd();
-        warden::post(&mut command, Descriptors { tether, terminal, sandbox_status });
+        let (sandbox_status, ruleset) = (walls.status_end(), walls.ruleset());
+        warden::post(&mut command, Descriptors { tether, terminal, sandbox_status, ruleset });
         let mut tries = 0;
         let warden = loop {
             match command.spawn() {
@@ -54,7 +62,7 @@ impl Tether {
                 spawned => break spawned?,
             }
         };
-        Ok(Self { socket: ours, readiness, warden: Some(warden), overdue: None })
+        Ok(Self { walls, socket: ours, readiness, warden: Some(warden), overdue: None })
     }
 
     pub(super) fn terminate(&mut self, grace: Duration) {
@@ -83,24 +91,25 @@ impl Tether {
         Poll::Pending
     }
 
-    /// Has the tree killed, and blocks until it is gone.
-    pub(super) fn finish(&mut self) {
-        if self.warden.is_some() {
-            let socket = &self.socket;
-            // Closing would not do: another thread's fork may hold a copy of the descriptor.
-            let _ = socket.shutdown(Shutdown::Write);
-            let _ = socket.set_nonblocking(false);
-            let _ = socket.set_read_timeout(Some(SILENCE));
-            let report = receive(socket);
-            let _ = self.conclude(report);
+    /// Has the tree killed. One that takes more than a moment to die is awaited by another thread.
+    pub(super) fn abandon(&mut self) {
+        if self.warden.is_none() {
+            return;
         }
+        // Closing would not do: another thread's fork may hold a copy of the descriptor.
+        let _ = self.socket.shutdown(Shutdown::Write);
+        let _ = self.socket.set_nonblocking(false);
+        let _ = self.socket.set_read_timeout(Some(MOMENT));
+        let report = receive(&self.socket);
+        let _ = self.conclude(report);
     }
 
     fn conclude(&mut self, report: io::Result<i32>) -> Result<Exit, Problem> {
         let silent = report.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
         if let Some(mut warden) = self.warden.take() {
             if silent {
-                let _ = thread::Builder::new().spawn(move || warden.wait());
+                let walls = std::mem::replace(&mut self.walls, Walls::None);
+                let _ = thread::Builder::new().spawn(move || (warden.wait(), drop(walls)));
             } else {
                 // It is exiting. The wait fails if the caller ignores SIGCHLD, at no loss.
                 let _ = warden.wait();
@@ -132,7 +141,7 @@ impl Tether {
 
 impl Drop for Tether {
     fn drop(&mut self) {
-        self.finish();
+        self.abandon();
     }
 }
 

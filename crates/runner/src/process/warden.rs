@@ -38,6 +38,8 @@ pub(super) struct Descriptors {
     pub(super) terminal: Option<RawFd>,
     /// Present when the command is bubblewrap, which reports here.
     pub(super) sandbox_status: Option<RawFd>,
+    /// The Landlock rules that the worker takes on, and the warden does not.
+    pub(super) ruleset: Option<RawFd>,
 }
 
 /// Makes the child of `command` a warden, and the program that warden's child.
@@ -66,7 +68,6 @@ fn split(descriptors: Descriptors) -> io::Result<()> {
         }
         libc::dup2(descriptors.tether, TETHER);
         platform::close_from(TETHER + 1);
-        platform::release_heap();
         watch(worker);
         let report = kill_all(worker, warden).to_ne_bytes();
         libc::write(TETHER, report.as_ptr().cast(), report.len());
@@ -82,6 +83,9 @@ fn become_worker(warden: pid_t, descriptors: Descriptors) -> io::Result<()> {
         platform::die_with(warden)?;
         if let Some(terminal) = descriptors.terminal {
             checked(libc::ioctl(terminal, libc::TIOCSCTTY as _, 0))?;
+        }
+        if let Some(ruleset) = descriptors.ruleset {
+            platform::restrict_self(ruleset)?;
         }
         // Not closed yet: one of them carries a failure of exec to the caller.
         platform::close_on_exec_from(3);

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use longrein_core::Problem;
+use longrein_core::{Backend, Problem};
 
 use super::variable;
 use super::view::{Layer, View};
@@ -37,8 +37,34 @@ fn user_configs(env: &Environment, home: &Path) -> Vec<Config> {
     files.flat_map(|file| with_includes(file, home)).collect()
 }
 
-/// Shows the repository that the workspace belongs to.
-pub(super) fn reveal_repository(view: &mut View, workspace: &Path) {
+/// What a commit in a workspace would meet in the user's and the repository's configuration.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct GitHabits {
+    /// A name and an address are set.
+    pub has_identity: bool,
+    /// Commits or tags may be signed.
+    pub signs: bool,
+}
+
+impl GitHabits {
+    /// Reads the files, and starts no git.
+    pub fn of(workspace: &Path, env: &Environment, home: &Path) -> Self {
+        let own = Repository::holding(workspace).map(|found| found.common.join("config"));
+        let others = own.into_iter().chain(["/etc/gitconfig".into()]);
+        let mut configs = user_configs(env, home);
+        configs.extend(others.flat_map(|path| with_includes(path, home)));
+        let sets = |section, key| configs.iter().any(|it| it.values(section, key).count() > 0);
+        Self {
+            has_identity: sets("user", "name") && sets("user", "email"),
+            signs: sets("commit", "gpgsign") || sets("tag", "gpgsign"),
+        }
+    }
+}
+
+/// Shows the repository that the workspace belongs to. With `commits`, a workspace that is only a
+/// folder of it can commit too.
+pub(super) fn reveal_repository(view: &mut View, workspace: &Path, commits: bool) {
     let Some(repository) = Repository::holding(workspace) else { return };
     // A repository of the home folder holds what is meant to be hidden.
     if repository.top != workspace && view.holds_private(&repository.top) {
@@ -46,9 +72,10 @@ pub(super) fn reveal_repository(view: &mut View, workspace: &Path) {
     }
     // Without the rest of the checkout, git would take its files for deleted.
     view.reveal(&repository.top);
-    if points_back(&repository) {
+    let is_plain = repository.common == repository.top.join(".git");
+    if points_back(&repository) || (is_plain && repository.top != workspace) {
         view.reveal(&repository.common);
-        if repository.top == workspace && view.is_writable(workspace) {
+        if (commits || repository.top == workspace) && view.is_writable(workspace) {
             view.put(&repository.common, Layer::Writable);
         }
     }
@@ -79,6 +106,7 @@ pub(super) fn protect(
     workspace: &Path,
     env: &Environment,
     home: &Path,
+    backend: Backend,
 ) -> Result<(), Problem> {
     let repository = Repository::holding(workspace);
     let entry = workspace.join(".git");
@@ -90,7 +118,9 @@ pub(super) fn protect(
     let own_writable = view.is_writable(&own);
     // These hold the config and hooks of other checkouts.
     for others in ["worktrees", "modules"].map(|name| common.join(name)) {
-        if others.is_dir() {
+        if backend == Backend::Landlock {
+            protect_each(view, &others, INCLUDE_DEPTH)?;
+        } else if others.is_dir() {
             view.protect(&others, None)?;
         }
     }
@@ -126,6 +156,25 @@ pub(super) fn protect(
     // This file sends git to another folder for config and hooks. The placeholder names its own.
     for folder in [&own, &common] {
         view.protect(&folder.join("commondir"), Some("./\n"))?;
+    }
+    Ok(())
+}
+
+/// Protects only the config and hooks of the git folders below `folder`. What is protected is
+/// compared afterwards, and the rest of those folders changes whenever the user works.
+fn protect_each(view: &mut View, folder: &Path, depth: usize) -> Result<(), Problem> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let mut below = entry.path();
+        if depth == 0 || !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            continue;
+        }
+        if below.join("HEAD").exists() {
+            for name in ["config", "config.worktree", "commondir", "hooks"] {
+                view.protect(&below.join(name), None)?;
+            }
+            below.push("modules");
+        }
+        protect_each(view, &below, depth - 1)?;
     }
     Ok(())
 }

@@ -1,21 +1,35 @@
-//! What a worker sees of the machine, as a bubblewrap command line.
+//! What a worker sees of the machine. One description, a [`View`], goes to one of three back ends.
 
+mod bubblewrap;
+mod caches;
 mod external;
 mod git;
+#[cfg(target_os = "linux")]
+mod landlock;
 mod placeholder;
+mod proof;
+mod seatbelt;
 mod setup;
+mod stand_in;
 mod tools;
 mod view;
+#[cfg(target_os = "linux")]
+mod watched;
 
 use std::ffi::{OsStr, OsString};
+use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Access, Exit, External, LaunchPlan, Mount, Problem};
+use longrein_core::{Backend, Exit, External, LaunchPlan, Openings, OwnRepository, Problem};
 
-pub use self::git::outside_git_folder;
-pub(crate) use self::setup::{STATUS_DESCRIPTOR, Setup};
+pub use self::bubblewrap::check_bubblewrap;
+pub use self::caches::Caches;
+pub use self::git::{GitHabits, outside_git_folder};
+pub use self::proof::{Proven, prove};
+pub(crate) use self::setup::STATUS_DESCRIPTOR;
+use self::setup::Setup;
 use self::view::View;
-use crate::{Environment, Output, Worker};
+use crate::Environment;
 
 /// The boundary around a worker. The plan's `restrictions` apply within each.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,7 +37,7 @@ use crate::{Environment, Output, Worker};
 pub enum Enclosure {
     /// The machine as it is.
     None,
-    /// The `external` sandbox.
+    /// The `external` sandbox, as [`Boundary::new`] makes it.
     External {
         /// The user's home folder, which is hidden.
         home: PathBuf,
@@ -32,9 +46,52 @@ pub enum Enclosure {
         /// What the request opens or closes.
         options: External,
     },
+    /// The `external` sandbox, in full.
+    Boundary(Box<Boundary>),
+    /// The machine as it is, less what the boundary's own repository hides. Needs bubblewrap.
+    Apart(Box<Boundary>),
 }
 
-/// The program and arguments that [`Worker::start`] runs, bubblewrap included. Creates nothing.
+/// What the `external` sandbox is made from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Boundary {
+    /// The user's home folder, which is hidden.
+    pub home: PathBuf,
+    /// The run's scratch folder, which stays writable.
+    pub scratch: PathBuf,
+    /// What the request opens or closes.
+    pub options: External,
+    /// What enforces it. [`prove`] it first.
+    pub backend: Backend,
+    /// Set when the workspace is a job's own repository.
+    pub own_repository: Option<OwnRepository>,
+    /// Set for a preset's machine, which also shows whole toolchains and lets every workspace commit.
+    pub caches: Option<Caches>,
+    /// The home folder can be read.
+    pub shows_home: bool,
+    /// The process sets a workspace up, so the hooks and config of a job's own repository are open.
+    pub sets_up: bool,
+}
+
+impl Boundary {
+    /// A boundary of bubblewrap.
+    pub fn new(home: PathBuf, scratch: PathBuf, options: External) -> Self {
+        Self {
+            home,
+            scratch,
+            options,
+            backend: Backend::Bubblewrap,
+            own_repository: None,
+            caches: None,
+            shows_home: false,
+            sets_up: false,
+        }
+    }
+}
+
+/// The program and arguments that [`Worker::start`](crate::Worker::start) runs, bubblewrap
+/// included. Creates nothing.
 pub fn command_line(
     plan: &LaunchPlan,
     env: &Environment,
@@ -43,94 +100,132 @@ pub fn command_line(
     Launch::new(plan, env, enclosure).map(|launch| launch.argv)
 }
 
-/// Starts an empty sandbox, to learn whether bubblewrap is installed and permitted here.
-pub async fn check_bubblewrap(env: &Environment) -> Result<(), Problem> {
-    let mut plan = LaunchPlan::new(find_bubblewrap(env)?, "/");
-    plan.push(["--version"]);
-    plan.restrictions.push(Mount::new(&plan.program, Access::ReadOnly));
-    let mut worker = Worker::start(&plan, env, &Enclosure::None)?;
-    let ending = async {
-        loop {
-            if let Output::Ended(ending) = worker.next().await {
-                return ending;
-            }
-        }
-    };
-    match tokio::time::timeout(std::time::Duration::from_secs(30), ending).await {
-        Ok(Ok(Exit::Code(0))) => Ok(()),
-        Ok(Ok(exit)) => Err(setup::refused(&format!("it ended with {exit:?}"))),
-        Ok(Err(problem)) => Err(problem),
-        Err(_) => Err(setup::refused("it did not finish in 30 seconds")),
-    }
+/// A command line, and what must happen around it.
+#[derive(Debug)]
+pub struct Launch {
+    /// The program and its arguments, after those of a back end that has a program.
+    pub argv: Vec<OsString>,
+    view: Option<View>,
+    boundary: Option<Boundary>,
 }
 
-/// A command line, and what must happen around it.
-pub(crate) struct Launch {
-    pub(crate) argv: Vec<OsString>,
-    /// Present when the command is bubblewrap.
-    view: Option<View>,
+/// What is in force around one process, until it has ended.
+pub(crate) enum Walls {
+    None,
+    Bubblewrap(Setup),
+    #[cfg(target_os = "linux")]
+    Landlock(std::os::fd::OwnedFd, watched::Watched),
 }
 
 impl Launch {
-    pub(crate) fn new(
+    /// Works out a start of `plan`. Creates nothing.
+    pub fn new(
         plan: &LaunchPlan,
         env: &Environment,
         enclosure: &Enclosure,
     ) -> Result<Self, Problem> {
-        let (view, confined) = match enclosure {
-            Enclosure::External { home, scratch, options } if !options.already_isolated => {
-                (Some(external::view(plan, env, home, scratch, options)?), true)
+        let boundary = match enclosure {
+            Enclosure::None | Enclosure::Apart(_) => None,
+            Enclosure::External { home, scratch, options } => {
+                Some(Boundary::new(home.clone(), scratch.clone(), options.clone()))
             }
-            _ if plan.restrictions.is_empty() => (None, false),
-            _ => (Some(View::of_machine(&real_workspace(plan)?)), false),
+            Enclosure::Boundary(boundary) => Some(Boundary::clone(boundary)),
         };
-        let mut launch = Self { argv: Vec::new(), view };
-        if let Some(view) = &mut launch.view {
-            plan.restrictions.iter().try_for_each(|mount| view.restrict(mount))?;
-            // A plan that makes `/` read-only relies on its mounts as the external sandbox does.
-            let confined = confined || !view.is_writable("/".as_ref());
-            launch.argv = bubblewrap(&find_bubblewrap(env)?, view, &plan.cwd, confined);
+        let boundary = boundary.filter(|boundary| !boundary.options.already_isolated);
+        let mut view = match &boundary {
+            Some(boundary) => Some(external::view(plan, env, boundary)?),
+            None if plan.restrictions.is_empty() && !matches!(enclosure, Enclosure::Apart(_)) => {
+                None
+            }
+            None => Some(View::of_machine(&real_workspace(plan)?)),
+        };
+        let mut argv = Vec::new();
+        if let Some(view) = &mut view {
+            for mount in &plan.restrictions {
+                view.restrict(mount)?;
+            }
+            if let Enclosure::Apart(boundary) = enclosure {
+                external::set_apart(view, plan, env, boundary);
+            }
+            argv = match boundary.as_ref().map_or(Backend::Bubblewrap, |known| known.backend) {
+                Backend::Bubblewrap => bubblewrap::command(view, env, &plan.cwd)?,
+                Backend::Seatbelt => seatbelt::command(view)?,
+                Backend::Landlock if cfg!(target_os = "linux") => {
+                    view.refuse_stand_ins(Backend::Landlock).map(|()| Vec::new())?
+                }
+                other => return Err(setup::unavailable(format!("this system has no {other}"))),
+            };
         }
-        launch.argv.push(plan.program.clone().into());
-        launch.argv.extend(plan.args.iter().map(OsString::from));
-        Ok(launch)
+        argv.push(plan.program.clone().into());
+        argv.extend(plan.args.iter().map(OsString::from));
+        Ok(Self { argv, view, boundary })
     }
 
-    pub(crate) fn prepare(&self) -> Result<Option<Setup>, Problem> {
-        self.view.as_ref().map(|view| Setup::new(view.reservations())).transpose()
+    /// Where the process can write, if longrein confines its writes.
+    pub fn openings(&self) -> Option<Openings> {
+        let view = self.view.as_ref().filter(|view| view.is_confined())?;
+        Some(view.openings(self.backend() == Backend::Bubblewrap))
+    }
+
+    fn backend(&self) -> Backend {
+        self.boundary.as_ref().map_or(Backend::Bubblewrap, |boundary| boundary.backend)
+    }
+
+    /// Creates what the boundary needs on the disk, and points `env` at it.
+    pub(crate) fn raise(&self, env: &mut Environment) -> Result<Walls, Problem> {
+        let Some(view) = &self.view else { return Ok(Walls::None) };
+        if let Some(boundary) = &self.boundary {
+            stand_in::furnish(view, boundary, env).map_err(|error| {
+                let scratch = boundary.scratch.display();
+                setup::unavailable(format!("cannot make a home folder in {scratch}: {error}"))
+            })?;
+        }
+        match self.backend() {
+            Backend::Bubblewrap => Setup::new(view.reservations()).map(Walls::Bubblewrap),
+            #[cfg(target_os = "linux")]
+            Backend::Landlock => {
+                let (ruleset, open) = landlock::ruleset(view)?;
+                Ok(Walls::Landlock(ruleset, watched::Watched::new(open)?))
+            }
+            _ => Ok(Walls::None),
+        }
     }
 }
 
-/// The command line up to the program. There is no `--new-session`: the worker has a session of
-/// its own already, and another would cut it off from its terminal and from TERM.
-fn bubblewrap(program: &Path, view: &View, cwd: &Path, confined: bool) -> Vec<OsString> {
-    let words = |text: &str| text.split(' ').map(OsString::from).collect::<Vec<_>>();
-    let mut argv = vec![program.into()];
-    argv.extend(words("--die-with-parent --unshare-pid"));
-    if confined {
-        argv.extend(words("--unshare-ipc"));
+impl Walls {
+    /// Where bubblewrap is to report.
+    pub(crate) fn status_end(&self) -> Option<RawFd> {
+        match self {
+            Self::Bubblewrap(setup) => Some(setup.status_end()),
+            _ => None,
+        }
     }
-    if is_root() && !may_mount() {
-        // Bubblewrap adds this by itself for everyone but root. The capabilities count only inside.
-        argv.extend(words("--unshare-user --cap-add ALL"));
-    }
-    argv.extend(view.arguments());
-    if confined && is_root() {
-        // Root keeps its capabilities, or a CLI could not start its own bubblewrap. A second user
-        // namespace locks the mounts of the first, so that root cannot undo them.
-        argv.extend(words("--ro-bind /proc/sys /proc/sys --"));
-        argv.push(program.into());
-        argv.extend(words("--unshare-user --dev-bind / /"));
-    }
-    argv.extend(words(&format!("--json-status-fd {STATUS_DESCRIPTOR} --chdir")));
-    argv.extend([cwd.into(), "--".into()]);
-    argv
-}
 
-/// Free of links, so that the same path works inside the sandbox.
-fn find_bubblewrap(env: &Environment) -> Result<PathBuf, Problem> {
-    let found = on_path("bwrap".as_ref(), env).and_then(|found| found.canonicalize().ok());
-    found.ok_or_else(setup::missing)
+    /// The Landlock rules that the process is to take on.
+    pub(crate) fn ruleset(&self) -> Option<RawFd> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Landlock(ruleset, _) => Some(std::os::fd::AsRawFd::as_raw_fd(ruleset)),
+            _ => None,
+        }
+    }
+
+    /// Takes note of bytes from standard error.
+    pub(crate) fn hear(&mut self, bytes: &[u8]) {
+        if let Self::Bubblewrap(setup) = self {
+            setup.hear(bytes);
+        }
+    }
+
+    /// The worker's own ending, once its whole tree is gone.
+    pub(crate) fn lower(self, ending: Result<Exit, Problem>) -> Result<Exit, Problem> {
+        match self {
+            Self::None => ending,
+            Self::Bubblewrap(setup) => setup.interpret(ending?),
+            #[cfg(target_os = "linux")]
+            Self::Landlock(_, mut watched) => watched.undo().and(ending),
+        }
+    }
 }
 
 /// Relative entries of `PATH` are passed over: they would name a worker's own files.
@@ -159,11 +254,4 @@ fn real_workspace(plan: &LaunchPlan) -> Result<PathBuf, Problem> {
 
 fn is_root() -> bool {
     rustix::process::getuid().is_root()
-}
-
-/// Whether this process has `CAP_SYS_ADMIN`, which root in a container lacks.
-fn may_mount() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let effective = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
-    effective.and_then(|bits| u64::from_str_radix(bits.trim(), 16).ok()).unwrap_or(0) >> 21 & 1 == 1
 }

@@ -16,7 +16,7 @@ use super::setup::unavailable;
 const STICKY: u32 = 0o1000;
 
 /// A path that must exist while the sandbox does.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(super) struct Reservation {
     pub(super) path: PathBuf,
     /// What a placeholder file holds. With none, the placeholder is a folder.

@@ -70,8 +70,9 @@ impl Setup {
 pub(super) fn missing() -> Problem {
     unavailable(
         "this run needs bubblewrap (Linux only), and `bwrap` is not on PATH. Install it \
-         (`apt-get install bubblewrap`), or, if this machine is itself the boundary, use \
-         --sandbox external --already-isolated",
+         (`apt-get install bubblewrap`), use a --preset or --sandbox external --boundary \
+         landlock, which need none, or, if this machine is itself the boundary, use --sandbox \
+         external --already-isolated",
     )
 }
 
@@ -81,7 +82,8 @@ pub(super) fn refused(cause: &str) -> Problem {
     } else {
         "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt \
          apparmor=unconfined --security-opt systempaths=unconfined`. On Ubuntu 24.04 and its CI \
-         runners, run `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. If this \
+         runners, run `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. A \
+         --preset and --sandbox external --boundary landlock need no bubblewrap. If this \
          machine is itself the boundary, use --sandbox external --already-isolated"
     };
     unavailable(format!("bubblewrap cannot set up the sandbox: {cause}. {remedy}"))

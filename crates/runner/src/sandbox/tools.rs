@@ -29,6 +29,24 @@ const TOOLCHAINS: &[(Option<&str>, &str, &[&str])] = &[
     (None, ".local/share/uv/tools", &[]),
 ];
 
+/// Variables that name a toolchain or its libraries.
+const INSTALLATIONS: [&str; 10] = [
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "JAVA_HOME",
+    "GOROOT",
+    "DOTNET_ROOT",
+    "ANDROID_HOME",
+    "GEM_HOME",
+    "NODE_PATH",
+    "LD_LIBRARY_PATH",
+    "PKG_CONFIG_PATH",
+];
+
+/// What only the top folder of Go, a conda environment, a JDK, Maven or a virtualenv holds.
+const PREFIX_MARKS: [&str; 5] =
+    ["pkg/tool", "conda-meta", "lib/modules", "bin/m2.conf", "pyvenv.cfg"];
+
 /// What the programs in a `bin` folder expect beside it.
 const BESIDE_BIN: [&str; 5] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 
@@ -46,6 +64,42 @@ pub(super) fn reveal_toolchains(view: &mut View, env: &Environment, home: &Path,
     let outside = |folder: &PathBuf| !folder.starts_with(workspace) && !folder.starts_with(&real);
     for folder in path_folders(env).filter(outside) {
         reveal_bin(view, &folder);
+    }
+}
+
+/// Shows whole the toolchains that need more than the folders beside `bin`, and what the links on
+/// `PATH` lead to.
+pub(super) fn reveal_installations(view: &mut View, env: &Environment, workspace: &Path) {
+    let outside = |path: &PathBuf| !path.starts_with(workspace);
+    let named = INSTALLATIONS.iter().filter_map(|name| variable(env, name));
+    for folder in named.flat_map(std::env::split_paths).filter(outside) {
+        view.reveal(&folder);
+    }
+    for folder in path_folders(env).filter(outside) {
+        let Ok(real) = folder.canonicalize() else { continue };
+        // The system's own folders are large, and show already.
+        if view.covering(&real).0 == Path::new("/") || real.starts_with(workspace) {
+            continue;
+        }
+        reveal_prefix(view, &real);
+        for entry in real.read_dir().into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_symlink())
+                && let Ok(program) = entry.path().canonicalize()
+                && !view.is_visible(&program)
+            {
+                reveal_program(view, &entry.path(), env);
+                reveal_prefix(view, program.parent().unwrap_or(&real));
+            }
+        }
+    }
+}
+
+/// Shows the folder above `bin`, if it is known to hold a toolchain and nothing else.
+fn reveal_prefix(view: &mut View, bin: &Path) {
+    if let Some(prefix) = bin.parent().filter(|_| bin.ends_with("bin"))
+        && PREFIX_MARKS.iter().any(|mark| prefix.join(mark).exists())
+    {
+        view.reveal(prefix);
     }
 }
 

@@ -4,10 +4,9 @@
 //! path are made again wherever the folder that held them is hidden.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use longrein_core::{Access, Mount, Problem};
+use longrein_core::{Access, Backend, Mount, Openings, Problem};
 
 use super::placeholder::Reservation;
 use super::setup::unavailable;
@@ -21,6 +20,10 @@ pub(super) enum Layer {
     ReadOnly,
     /// An empty folder that takes writes and forgets them.
     Private,
+    /// As `Private` where it can be mounted. Otherwise it is the machine's own, and writable.
+    Temporary,
+    /// The folder as it is, with every change going to this other one.
+    Overlay(PathBuf),
     /// An empty folder that stays empty.
     EmptyFolder,
     EmptyFile,
@@ -30,6 +33,7 @@ pub(super) enum Layer {
     Processes,
 }
 
+#[derive(Debug)]
 pub(super) struct View {
     /// Paths sort parents first, which is the order to mount them in.
     layers: BTreeMap<PathBuf, Layer>,
@@ -37,13 +41,23 @@ pub(super) struct View {
     /// The run cannot do without these, so hiding a folder above them spares them.
     essential: Vec<PathBuf>,
     reservations: Vec<Reservation>,
+    /// Read-only, but the user's own programs write there too, so a change is never undone.
+    lenient: Vec<PathBuf>,
+}
+
+impl Layer {
+    /// Whether it is a folder that starts out empty.
+    fn is_blank(&self) -> bool {
+        matches!(self, Self::Private | Self::Temporary | Self::EmptyFolder)
+    }
 }
 
 impl View {
     /// Everything as `root` says, with a `/proc` of its own.
     pub(super) fn new(root: Layer) -> Self {
         let layers = [("/".into(), root), ("/proc".into(), Layer::Processes)].into();
-        Self { layers, links: BTreeMap::new(), essential: Vec::new(), reservations: Vec::new() }
+        let (links, essential, reservations, lenient) = Default::default();
+        Self { layers, links, essential, reservations, lenient }
     }
 
     pub(super) fn of_machine(workspace: &Path) -> Self {
@@ -63,12 +77,37 @@ impl View {
     }
 
     pub(super) fn is_visible(&self, real: &Path) -> bool {
-        self.is_writable(real) || self.covering(real).1 == &Layer::ReadOnly
+        self.is_writable(real)
+            || matches!(self.covering(real).1, Layer::ReadOnly | Layer::Overlay(_))
+    }
+
+    /// Whether writes go only where a layer opens the way.
+    pub(super) fn is_confined(&self) -> bool {
+        !self.is_writable("/".as_ref())
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn is_lenient(&self, real: &Path) -> bool {
+        self.lenient.iter().any(|lenient| lenient == real)
+    }
+
+    /// What must stay closed below `folder`, if that is opened for writing as a whole. Of what lies
+    /// in a writable layer, that is only a hidden home or a workspace.
+    pub(super) fn walls_in(&self, folder: &Path) -> Vec<&Path> {
+        let is_wall = |(path, layer): &(&Path, &Layer)| {
+            let mut between = path.ancestors().take_while(|above| above.starts_with(folder));
+            !matches!(layer, Layer::Writable | Layer::Temporary)
+                && (**layer == Layer::Private
+                    || self.essential.iter().any(|essential| essential == path)
+                    || !between.any(|above| self.layers.get(above) == Some(&Layer::Writable)))
+        };
+        let below = self.layers().filter(|(path, _)| path.starts_with(folder));
+        below.filter(is_wall).map(|(path, _)| path).collect()
     }
 
     /// Whether showing this real path would lay open a whole hidden folder, such as home.
     pub(super) fn holds_private(&self, real: &Path) -> bool {
-        self.layers.iter().any(|(path, layer)| *layer == Layer::Private && path.starts_with(real))
+        self.layers().any(|(path, layer)| layer.is_blank() && path.starts_with(real))
     }
 
     /// Mounts `layer` at `path`, if that exists.
@@ -84,6 +123,12 @@ impl View {
         let real = self.resolve(path);
         self.essential.push(real.clone());
         self.layers.insert(real, layer);
+    }
+
+    /// Keeps `path` as it is when a folder above it is hidden.
+    pub(super) fn spare(&mut self, path: &Path) {
+        let real = self.resolve(path);
+        self.essential.push(real);
     }
 
     /// Makes `path` readable if it is hidden, unless that would show a whole hidden folder.
@@ -154,6 +199,15 @@ impl View {
         Ok(())
     }
 
+    /// Protects a file or folder of a CLI's own. Of a link, only what it leads to is protected.
+    fn protect_setting(&mut self, path: &Path) -> Result<(), Problem> {
+        let real = self.resolve(path);
+        self.reveal(&real);
+        self.lenient.push(real.clone());
+        let contents = real.extension().map(|kind| if kind == "json" { "{}\n" } else { "" });
+        self.protect(&real, contents)
+    }
+
     /// Applies one of a plan's restrictions over everything mounted so far.
     pub(super) fn restrict(&mut self, mount: &Mount) -> Result<(), Problem> {
         let real = mount.path.canonicalize();
@@ -163,7 +217,9 @@ impl View {
                 return Err(unavailable(format!("cannot replace {path} for this run: {error}")));
             }
             (Some(file), ..) => self.put(&mount.path, Layer::StandIn(file.clone())),
+            (None, Access::Protected, _) => self.protect_setting(&mount.path)?,
             (None, _, Err(_)) => {}
+            (None, Access::Private, _) => self.put(&mount.path, Layer::Private),
             (None, Access::Writable, _) => self.put(&mount.path, Layer::Writable),
             (None, Access::ReadOnly, Ok(real)) => {
                 let kept =
@@ -188,36 +244,40 @@ impl View {
         &self.reservations
     }
 
-    /// The view as arguments of bubblewrap.
-    pub(super) fn arguments(&self) -> Vec<OsString> {
-        let mut arguments = Vec::new();
-        let mut push = |option: &str, source: Option<&Path>, path: &Path| {
-            arguments.push(option.into());
-            arguments.extend(source.into_iter().chain([path]).map(OsString::from));
-        };
-        for (path, layer) in &self.layers {
-            match layer {
-                Layer::Machine => push("--dev-bind", Some(path), path),
-                // The scratch folder is gone by the time that some commands run.
-                Layer::Writable => push("--bind-try", Some(path), path),
-                Layer::ReadOnly => push("--ro-bind", Some(path), path),
-                Layer::Private | Layer::EmptyFolder => push("--tmpfs", None, path),
-                // Other binds forbid devices, and reading would fail.
-                Layer::EmptyFile => push("--dev-bind", Some("/dev/null".as_ref()), path),
-                Layer::StandIn(file) => push("--ro-bind", Some(file), path),
-                Layer::Devices => push("--dev", None, path),
-                Layer::Processes => push("--proc", None, path),
-            }
+    /// Parents first.
+    pub(super) fn layers(&self) -> impl Iterator<Item = (&Path, &Layer)> {
+        self.layers.iter().map(|(path, layer)| (path.as_path(), layer))
+    }
+
+    /// The links that led to what is shown, and lie in a hidden folder, each with its target.
+    pub(super) fn hidden_links(&self) -> impl Iterator<Item = (&Path, &Path)> {
+        let hidden = self.links.iter().filter(|(link, _)| self.covering(link).1.is_blank());
+        hidden.map(|(link, target)| (link.as_path(), target.as_path()))
+    }
+
+    /// Where writes go through. A private folder takes them only if it is `mounted`.
+    pub(super) fn openings(&self, mounted: bool) -> Openings {
+        let mut openings = Openings::default();
+        for (path, layer) in self.layers() {
+            let open = match layer {
+                Layer::ReadOnly | Layer::EmptyFolder | Layer::StandIn(_) => false,
+                Layer::Private => mounted,
+                _ => true,
+            };
+            openings.set(path, open);
         }
-        for (link, target) in &self.links {
-            if self.covering(link).1 == &Layer::Private {
-                push("--symlink", Some(target), link);
-            }
+        openings
+    }
+
+    /// Only a mount can show one file in place of another.
+    pub(super) fn refuse_stand_ins(&self, backend: Backend) -> Result<(), Problem> {
+        match self.layers().find(|(_, layer)| matches!(layer, Layer::StandIn(_))) {
+            Some((path, _)) => Err(unavailable(format!(
+                "this run must replace {}, which {backend} cannot; use bubblewrap",
+                path.display()
+            ))),
+            None => Ok(()),
         }
-        for (path, _) in self.layers.iter().filter(|(_, layer)| **layer == Layer::EmptyFolder) {
-            push("--remount-ro", None, path);
-        }
-        arguments
     }
 
     fn resolve(&mut self, path: &Path) -> PathBuf {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use longrein_batch::run_in_worktree;
 use longrein_core::{Problem, Provider, Reason, Request, Staged, Verdict};
 use longrein_dispatch::{Dispatcher, Options, Preview};
+use serde_json::Value;
 
 use super::progress::Progress;
 use super::result::Format;
@@ -105,6 +106,15 @@ fn describe(preview: &Preview) -> String {
             plan.stdin.as_ref().map_or("none".into(), |text| format!("{} bytes", text.len())),
         ),
     ];
+    for (&flag, value) in &preview.options {
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        match value {
+            Value::Array(values) => rows.extend(values.iter().map(|value| (flag, text(value)))),
+            Value::Null => {}
+            value => rows.push((flag, text(value))),
+        }
+    }
+    rows.extend(plan.risks.iter().map(|&id| ("open risk", id.to_owned())));
     let passed = preview.variables.iter().filter(|name| !plan.env.contains_key(*name));
     rows.push(("passes", passed.cloned().collect::<Vec<_>>().join(" ")));
     rows.extend(plan.env.iter().map(|(name, value)| ("sets", format!("{name}={value}"))));

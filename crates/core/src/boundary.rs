@@ -1,0 +1,84 @@
+//! The boundary, as far as providers and the judge need to know it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Risk;
+
+/// What a provider must do so that its CLI's commands see a preset's machine.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct MachineFacts {
+    /// The CLI's variables that commands must not inherit.
+    pub withheld: Vec<String>,
+    /// A shell script that removes those, and puts back what a login shell resets.
+    pub prelude: PathBuf,
+}
+
+/// Where a worker can write. The deepest path that holds a file decides about it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Openings(BTreeMap<String, bool>);
+
+impl Openings {
+    /// Says whether `path`, and what lies below it, can be written.
+    pub fn set(&mut self, path: &Path, open: bool) {
+        self.0.insert(path.to_string_lossy().into_owned(), open);
+    }
+
+    /// Whether a write to `path` goes through, if anything is known about it.
+    pub fn is_open(&self, path: &Path) -> Option<bool> {
+        path.ancestors().find_map(|above| self.0.get(above.to_str()?).copied())
+    }
+}
+
+impl Risk {
+    /// Under every preset.
+    pub const LOGIN_READABLE: Self = Self::new(
+        "login-readable",
+        "A command does not inherit the CLI's key, but runs as the same user: it can read the \
+         CLI's login file and, through `/proc`, its variables.",
+    );
+    /// Where the CLI's own folder must be writable, and its settings cannot be closed.
+    pub const SETTINGS_WRITABLE: Self = Self::new(
+        "settings-writable",
+        "A command can change your settings of the CLI: under `--already-isolated`, and under \
+         Landlock when the CLI keeps its login in that folder. A key in a variable avoids the latter.",
+    );
+    /// Where `/tmp` cannot be replaced.
+    pub const SHARED_TMP: Self = Self::new(
+        "shared-tmp",
+        "Landlock and Seatbelt: `/tmp` and `/var/tmp` are the machine's own, and a command can read \
+         and change what you keep there.",
+    );
+    /// Where sockets cannot be hidden.
+    pub const DAEMON_SOCKETS: Self = Self::new(
+        "daemon-sockets",
+        "Landlock and Seatbelt: a command can connect to a daemon's socket, such as Docker's or an \
+         SSH agent's, and have it act outside the boundary.",
+    );
+    /// Where protected paths in a writable workspace cannot be closed.
+    pub const GIT_FILES_COMPARED: Self = Self::new(
+        "git-files-compared",
+        "Landlock: git's hooks and config can be written during the run. A change is undone \
+         afterwards and fails the run, unless longrein itself is killed.",
+    );
+    /// Where changes to a file's metadata cannot be stopped.
+    pub const FILE_MODES_OPEN: Self = Self::new(
+        "file-modes-open",
+        "Landlock: a command can change the mode and times of any file of yours, and before Linux \
+         6.2 can empty it.",
+    );
+
+    /// The risks that come with a boundary or a preset, and not with a CLI.
+    pub const OF_BOUNDARIES: &[Self] = &[
+        Self::LOGIN_READABLE,
+        Self::SETTINGS_WRITABLE,
+        Self::SHARED_TMP,
+        Self::DAEMON_SOCKETS,
+        Self::GIT_FILES_COMPARED,
+        Self::FILE_MODES_OPEN,
+    ];
+}

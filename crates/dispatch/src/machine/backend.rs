@@ -1,0 +1,91 @@
+//! Which back end enforces a request's boundary.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use longrein_core::{Backend, Problem, Request, Sandbox};
+use longrein_runner::Proven;
+
+use crate::{Dispatcher, Finding, Health, fresh_id};
+
+/// The back ends that have proved themselves to one dispatcher and its clones.
+#[derive(Clone, Default)]
+pub(crate) struct Proofs(Arc<Mutex<HashMap<Backend, Proven>>>);
+
+/// This system's back ends, the tightest first.
+const BACKENDS: &[Backend] = if cfg!(target_os = "macos") {
+    &[Backend::Seatbelt]
+} else {
+    &[Backend::Bubblewrap, Backend::Landlock]
+};
+
+impl Dispatcher {
+    /// Which back end a preset would take here.
+    pub(crate) async fn examine_boundary(&self) -> Finding {
+        let (status, detail) = match self.prove(BACKENDS[0]).await {
+            Ok(best) => (Health::Ok, format!("{} works", best.backend)),
+            Err(lack) => match self.first_proven(BACKENDS).await {
+                Ok(other) => {
+                    let (backend, lack) = (other.backend, lack.detail);
+                    (Health::Notice, format!("presets and checks use {backend}, since {lack}"))
+                }
+                Err(problem) => (Health::Problem, problem.to_string()),
+            },
+        };
+        Finding::new(status, "sandbox", detail)
+    }
+
+    pub(super) async fn choose_backend(
+        &self,
+        request: &Request,
+        runs_commands: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Proven>, Problem> {
+        let external = request.sandbox == Sandbox::External;
+        let has_origin = request.own_repository.as_ref().is_some_and(|own| !own.hidden.is_empty());
+        let mut proven = None;
+        if !request.external.already_isolated && (external || runs_commands) {
+            let candidates = match &request.external.boundary {
+                Some(named) => std::slice::from_ref(named),
+                // The released flag promises what only the first gives.
+                None if external && request.preset.is_none() => &BACKENDS[..1],
+                None => BACKENDS,
+            };
+            proven = Some(self.first_proven(candidates).await?);
+        } else if !request.external.already_isolated && has_origin {
+            proven = self.first_proven(&BACKENDS[..1]).await.ok();
+        }
+        let hides = proven.is_some_and(|proven| external || proven.backend == Backend::Bubblewrap);
+        if has_origin && !hides {
+            let note = "the worker can reach your checkout: only the job's branches are its own";
+            notes.push(note.into());
+        }
+        Ok(proven)
+    }
+
+    /// The error is the first candidate's, which says how to get the best one.
+    async fn first_proven(&self, candidates: &[Backend]) -> Result<Proven, Problem> {
+        let mut refusal: Option<Problem> = None;
+        for &backend in candidates {
+            match (self.prove(backend).await, &mut refusal) {
+                (Ok(proven), _) => return Ok(proven),
+                (Err(problem), None) => refusal = Some(problem),
+                (Err(Problem { detail, .. }), Some(first)) => {
+                    first.detail += &format!(". Nor can {backend} take its place: {detail}");
+                }
+            }
+        }
+        Err(refusal.unwrap_or_else(|| Problem::unsupported("this system has no boundary")))
+    }
+
+    async fn prove(&self, backend: Backend) -> Result<Proven, Problem> {
+        let known = || self.proofs.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&proven) = known().get(&backend) {
+            return Ok(proven);
+        }
+        let folder = self.places.state().join("scratch").join(fresh_id().as_str());
+        let proven = longrein_runner::prove(backend, &self.env, &folder).await?;
+        known().insert(backend, proven);
+        Ok(proven)
+    }
+}
