@@ -48,17 +48,11 @@ pub fn judge(
         Problem::bad_request(format!("the workspace {}: {cause}; check --cwd", workspace.display()))
     })?;
     let mut judge = Judge::new(provider, &terms)?;
-    let mut empty_witness = false;
     for (source, stream) in output {
-        let is_blank = feed(&mut judge, source, stream, observe)?;
-        empty_witness |= is_blank && source == Source::Witness;
+        feed(&mut judge, source, stream, observe)?;
         judge.feed(source, b"\n", observe);
     }
     let mut verdict = judge.finish(exit, observe);
-    if empty_witness {
-        let detail = "a witness is empty; name the file that the CLI wrote for this run";
-        verdict.fail(Problem::new(Reason::MissingEvidence, detail));
-    }
     if let Some(Err(problem)) = verdict.answer().map(|answer| form.check(answer, &workspace)) {
         verdict.fail(problem);
     }
@@ -117,8 +111,6 @@ impl Record {
         verdict.run_id = first.run_id;
         verdict.rehearsed = first.rehearsed;
         verdict.confinement = first.confinement;
-        verdict.boundary = first.boundary;
-        verdict.open_risks = first.open_risks;
         verdict.duration_ms = first.duration_ms;
         verdict.notes = first.notes;
         verdict.mcp_servers = first.mcp_servers;
@@ -129,21 +121,13 @@ impl Record {
     }
 }
 
-/// Returns whether the stream was blank.
 fn feed(
     judge: &mut Judge,
     source: Source,
     stream: impl Read,
     observe: &mut dyn FnMut(&Event),
-) -> Result<bool, Problem> {
-    let mut is_blank = true;
-    let each = |bytes: &[u8]| {
-        is_blank &=
-            bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii().is_empty();
-        judge.feed(source, bytes, observe);
-    };
-    each_chunk(stream, each).map_err(unreadable)?;
-    Ok(is_blank)
+) -> Result<(), Problem> {
+    each_chunk(stream, |bytes| judge.feed(source, bytes, observe)).map_err(unreadable)
 }
 
 fn unreadable(cause: io::Error) -> Problem {

@@ -1,11 +1,11 @@
 //! `longrein judge`.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use longrein_core::{Event, Exit, Problem, Report, Source, Verdict};
+use longrein_core::{Event, Exit, Problem, Reason, Report, Source, Verdict};
 use longrein_dispatch::{Dispatcher, Options, Recorded};
 
 use super::result::Format;
@@ -97,10 +97,17 @@ impl Captured {
         let provider = providers.get(self.provider.as_deref().unwrap_or_default())?.as_ref();
         let stdout = open(self.stdout.as_deref().unwrap_or("-".as_ref()))?;
         let mut recorded = Recorded::new(stdout, Exit::Code(self.exit_code.unwrap_or(1)));
-        let stderr = self.stderr.iter().map(|path| (Source::Stderr, path));
-        for (source, path) in stderr.chain(self.witness.iter().map(|path| (Source::Witness, path)))
-        {
-            recorded.output.push((source, open(path)?));
+        if let Some(path) = &self.stderr {
+            recorded.output.push((Source::Stderr, open(path)?));
+        }
+        let mut empty_witness = None;
+        for path in &self.witness {
+            let mut witness = BufReader::new(open(path)?);
+            let start = witness.fill_buf().map_err(|cause| unreadable(path, &cause))?;
+            if String::from_utf8_lossy(start).trim_start_matches('\u{feff}').trim().is_empty() {
+                empty_witness = Some(path);
+            }
+            recorded.output.push((Source::Witness, Box::new(witness)));
         }
         let mut form = Options::default();
         (form.claims, form.schema) = (Some(self.claims), self.schema.clone());
@@ -126,7 +133,15 @@ impl Captured {
                 None => self.bin.is_none() && !dispatcher.approvals(profile.id).is_empty(),
             };
         }
-        longrein_dispatch::judge(provider, recorded, observe)
+        let mut verdict = longrein_dispatch::judge(provider, recorded, observe)?;
+        if let Some(path) = empty_witness {
+            let detail = format!(
+                "the witness {} is empty; name the file that the CLI wrote for this run",
+                path.display()
+            );
+            verdict.fail(Problem::new(Reason::MissingEvidence, detail));
+        }
+        Ok(verdict)
     }
 }
 
@@ -134,8 +149,9 @@ fn open(path: &Path) -> Result<Box<dyn Read>, Problem> {
     if path.as_os_str() == "-" {
         return Ok(Box::new(io::stdin().lock()));
     }
-    let file = File::open(path).map_err(|cause| {
-        Problem::bad_request(format!("cannot read {}: {cause}", path.display()))
-    })?;
-    Ok(Box::new(file))
+    Ok(Box::new(File::open(path).map_err(|cause| unreadable(path, &cause))?))
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Problem {
+    Problem::bad_request(format!("cannot read {}: {cause}", path.display()))
 }
