@@ -15,7 +15,8 @@ use crate::workspace::{self, run};
 pub(crate) const FOLDER_VARIABLE: &str = "LONGREIN_VENDOR_DIR";
 
 /// Programs that the sandboxes need, with their Debian packages.
-const SYSTEM_PROGRAMS: &[(&str, &str)] = &[("bwrap", "bubblewrap"), ("socat", "socat")];
+const SYSTEM_PROGRAMS: &[(&str, &str)] =
+    &[("bwrap", "bubblewrap"), ("socat", "socat"), ("zsh", "zsh"), ("fish", "fish")];
 
 const DECOMPRESS: &str = "const fs = require('fs'), [from, to] = process.argv.slice(1); \
     fs.writeFileSync(to, require('zlib').brotliDecompressSync(fs.readFileSync(from)))";

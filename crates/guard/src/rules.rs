@@ -188,6 +188,7 @@ fn context(site: &Site) -> Context {
     let mut at = Context::new(&site.home, &site.workspace);
     at.cwd.clone_from(&site.cwd);
     at.variables.clone_from(&site.variables);
+    at.own_repository = site.own_repository;
     at.temp.extend(site.variable("TMPDIR").map(PathBuf::from).filter(|tmp| tmp.is_absolute()));
     let folders = [site.places.config(), site.places.state(), site.places.approvals()];
     // A workspace can lie inside one of these, and its files are the agent's to change.

@@ -38,6 +38,8 @@ pub struct Site {
     pub places: Places,
     /// The environment, for `PATH` and the variables that move a CLI's folder.
     pub variables: Vec<(String, String)>,
+    /// The workspace is a repository made for one job, so the worker may discard what is in it.
+    pub own_repository: bool,
 }
 
 impl Site {
@@ -45,7 +47,14 @@ impl Site {
     pub fn new(home: impl Into<PathBuf>, cwd: impl Into<PathBuf>, places: Places) -> Self {
         let cwd = cwd.into();
         let workspace = repository_root(&cwd).unwrap_or(&cwd).to_owned();
-        Self { home: home.into(), cwd, workspace, places, variables: Vec::new() }
+        Self {
+            home: home.into(),
+            cwd,
+            workspace,
+            places,
+            variables: Vec::new(),
+            own_repository: false,
+        }
     }
 
     /// This process's home and environment, in `folder` (`.` for the current one).
@@ -56,6 +65,8 @@ impl Site {
         site.variables = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect();
+        site.own_repository =
+            site.variable("LONGREIN_OWN_REPOSITORY").is_some_and(|top| site.workspace == *top);
         Ok(site)
     }
 

@@ -8,7 +8,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use crate::command::program_of;
+use crate::command::{earlier, program_of};
 use crate::{Dialect, EventKind, HookCommand, Switch};
 
 const BOM: &str = "\u{feff}";
@@ -36,6 +36,8 @@ pub struct Entry {
     pub event: EventKind,
     /// The program that it starts.
     pub program: String,
+    /// An earlier release wrote its line, which installing again replaces.
+    pub outdated: bool,
 }
 
 impl Entry {
@@ -44,7 +46,10 @@ impl Entry {
         let mut entries = Vec::new();
         for (name, list) in Document::parse(text)?.event_lists() {
             let event = EventKind::named(&name).unwrap_or(EventKind::Other);
-            entries.extend(ours(&list).into_iter().map(|(_, program)| Self { event, program }));
+            for (handler, program) in ours(&list) {
+                let outdated = line_of(&handler).is_some_and(|line| earlier(&line).is_some());
+                entries.push(Self { event, program, outdated });
+            }
         }
         Ok(entries)
     }
@@ -204,12 +209,14 @@ fn ours(list: &CstArray) -> Vec<(CstObject, String)> {
         let group = item.as_object().and_then(|group| group.array_value("hooks"));
         group.map_or(vec![item], |group| group.elements())
     });
-    let program = |handler: &CstObject| {
-        let line = handler.get("command").or(handler.get("bash"))?.value()?;
-        program_of(&line.as_string_lit()?.decoded_value().ok()?)
-    };
+    let program = |handler: &CstObject| program_of(&line_of(handler)?);
     let handlers = handlers.filter_map(|handler| handler.as_object());
     handlers.filter_map(|handler| program(&handler).map(|program| (handler, program))).collect()
+}
+
+fn line_of(handler: &CstObject) -> Option<String> {
+    let line = handler.get("command").or(handler.get("bash"))?.value()?;
+    line.as_string_lit()?.decoded_value().ok()
 }
 
 /// Removes a handler of `list`, then each container around it that is left with nothing in it.

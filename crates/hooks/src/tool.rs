@@ -22,6 +22,9 @@ const PATCH: &[&str] = &["input", "patch", "command"];
 const PATH_WORDS: &[&str] =
     &["path", "file", "dir", "folder", "source", "src", "dest", "dst", "target", "uri", "output"];
 
+/// Shells whose language the rules cannot read, as parts of a tool's name or of its `shell`.
+const FOREIGN_SHELLS: &[&str] = &["powershell", "pwsh", "cmd.exe", "nushell"];
+
 /// The longest path that Linux accepts.
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -80,7 +83,22 @@ pub(crate) fn operations(name: &str, input: &Value) -> Vec<Operation> {
         Some(kind) => read_as(kind, input),
         None => guess(name, input),
     };
-    known.unwrap_or_else(|| vec![Operation::Unreadable("the call's arguments are not as expected")])
+    let mut operations = known
+        .unwrap_or_else(|| vec![Operation::Unreadable("the call's arguments are not as expected")]);
+    // The command is judged as well, since `git push -f` means the same in every shell.
+    if is_for_foreign_shell(name, input) {
+        operations.insert(0, Operation::Unreadable("only the language of sh and bash can be read"));
+    }
+    operations
+}
+
+fn is_for_foreign_shell(name: &str, input: &Value) -> bool {
+    if let (Some(name), Some(input)) = (string_at(input, &["tool_name"]), input.get("tool_input")) {
+        return is_for_foreign_shell(name, input);
+    }
+    let names = [name, input["shell"].as_str().unwrap_or_default()].join(" ").to_ascii_lowercase();
+    FOREIGN_SHELLS.iter().any(|shell| names.contains(shell))
+        && first_of(input, &["command", "cmd", "input", "script", "code"]).is_some()
 }
 
 fn kind_of(name: &str) -> Option<ToolKind> {
@@ -97,7 +115,15 @@ fn read_as(kind: ToolKind, input: &Value) -> Option<Vec<Operation>> {
         ToolKind::Search => return Some(searched(input)),
         ToolKind::Edit => return edits(input),
         ToolKind::Patch => return None,
-        ToolKind::Shell => run(first_of(input, COMMAND).or(input.get("input"))?, input)?,
+        // Claude Code's `Monitor` can listen to a WebSocket instead.
+        ToolKind::Shell if first_of(input, COMMAND).is_none() && !input["ws"].is_null() => {
+            return Some(Vec::new());
+        }
+        ToolKind::Shell => {
+            let input =
+                input.get("task").filter(|task| task["command"].is_string()).unwrap_or(input);
+            run(first_of(input, COMMAND).or(input.get("input"))?, input)?
+        }
         ToolKind::Read => Operation::Read { path: path()? },
         ToolKind::Delete => Operation::Delete { path: path()? },
         ToolKind::Write => match first_of(input, CONTENT) {
@@ -157,7 +183,11 @@ fn paths_in(value: &Value, under_a_path_key: bool) -> Vec<String> {
 fn run(command: &Value, input: &Value) -> Option<Operation> {
     let cwd = string_at(input, FOLDER).map(PathBuf::from);
     if let Some(command) = command.as_str() {
-        return Some(Operation::Shell { command: command.to_owned(), cwd });
+        let mut command = command.to_owned();
+        for argument in input["args"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            command.extend([" ", &shlex::try_quote(argument).ok()?]);
+        }
+        return Some(Operation::Shell { command, cwd });
     }
     let argv = command.as_array()?.iter().map(|word| word.as_str().map(str::to_owned));
     Some(Operation::Argv { argv: argv.collect::<Option<_>>()?, cwd })
@@ -185,9 +215,15 @@ fn edits(input: &Value) -> Option<Vec<Operation>> {
             path: string_at(edit, FILE).or(string_at(input, FILE))?.into(),
             old: string_at(edit, OLD).unwrap_or_default().to_owned(),
             new: match first_of(edit, NEW) {
+                Some(Value::Array(lines)) => {
+                    lines.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?.join("\n")
+                }
                 Some(new) => new.as_str()?.to_owned(),
                 // Removing a notebook's cell, or text in Copilot CLI, leaves the new text out.
-                None => first_of(edit, OLD).or(edit.get("edit_mode")).map(|_| String::new())?,
+                None => {
+                    first_of(edit, OLD).or(first_of(edit, &["edit_mode", "editType"]))?;
+                    String::new()
+                }
             },
         })
     };

@@ -85,6 +85,8 @@ pub struct Context {
     pub protected: Vec<PathBuf>,
     /// The environment that a shell command starts with, as far as it is known.
     pub variables: Vec<(String, String)>,
+    /// The workspace is a repository made for one job, so `git-discard-work` passes inside it.
+    pub own_repository: bool,
 }
 
 impl Context {
@@ -99,6 +101,7 @@ impl Context {
             temp: temp.map(PathBuf::from).into(),
             protected: Vec::new(),
             variables: Vec::new(),
+            own_repository: false,
         }
     }
 }

@@ -10,6 +10,7 @@ use longrein_hooks::{Dialect, Entry, EventKind, Root, Scope, Switch};
 use serde::Serialize;
 
 use crate::Site;
+use crate::install::Ledger;
 use crate::rules::Rules;
 use crate::site::read_text;
 pub use trial::{Observed, Trial};
@@ -40,6 +41,10 @@ pub enum FindingKind {
     NotStopped,
     /// A harmless call did not run, or the CLI ended early, so nothing is proven.
     Unproven,
+    /// An earlier release wrote the hook's line.
+    Outdated,
+    /// The hooks were installed, and something other than `hooks uninstall` took them out.
+    Removed,
 }
 
 /// Something wrong with the hooks, and how to put it right.
@@ -59,9 +64,13 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Whether it costs only time: the guard runs more often than it must, not less.
+    /// Whether the guard works all the same.
     pub fn is_harmless(&self) -> bool {
-        matches!(self.kind, FindingKind::Duplicate | FindingKind::Leftover)
+        match self.kind {
+            FindingKind::Duplicate | FindingKind::Leftover => true,
+            FindingKind::Outdated => self.provider != Some(Dialect::Cursor),
+            _ => false,
+        }
     }
 }
 
@@ -87,8 +96,43 @@ pub fn findings(site: &Site) -> Vec<Finding> {
             if in_use { examine(site, dialect, &files) } else { Vec::new() }
         })
         .collect();
+    all.extend(removed(site));
     all.extend(broken_rules(site));
     all
+}
+
+/// CLIs, their updaters and dotfile managers rewrite settings files, and drop what they do not know.
+fn removed(site: &Site) -> Vec<Finding> {
+    let ledger = Ledger::read(&site.places).unwrap_or_default();
+    let mut found: Vec<Finding> = Vec::new();
+    for (dialect, scope) in installs() {
+        let Some(file) = dialect.hook_file(scope) else { continue };
+        let path = site.locate(dialect, file);
+        if !ledger.expects_hooks(&path) || found.iter().any(|finding| finding.path == path) {
+            continue;
+        }
+        let Ok(text) = read_text(&path) else { continue };
+        let text = text.unwrap_or_default();
+        let entries = Entry::find_all(&text);
+        if entries.map_or(!text.contains("longrein"), |entries| entries.is_empty()) {
+            found.push(Finding {
+                kind: FindingKind::Removed,
+                provider: Some(dialect),
+                path,
+                problem: format!("The guard was installed here for {dialect}, and is gone."),
+                fix: format!(
+                    "Run {}, or {} if you removed it.",
+                    command("install", dialect, scope),
+                    command("uninstall", dialect, scope)
+                ),
+            });
+        }
+    }
+    found
+}
+
+fn installs() -> impl Iterator<Item = (Dialect, Scope)> {
+    Dialect::ALL.iter().flat_map(|&dialect| Scope::ALL.iter().map(move |&scope| (dialect, scope)))
 }
 
 fn broken_rules(site: &Site) -> Option<Finding> {
@@ -169,12 +213,11 @@ fn hook_files(site: &Site, dialect: Dialect) -> Vec<HookFile> {
         // In the home folder, a repository's files are the user's own.
         paths.extend(found.into_iter().filter(|path| !paths.contains(path)).collect::<Vec<_>>());
     }
-    let installs = Dialect::ALL.iter().flat_map(|&it| Scope::ALL.iter().map(move |&at| (it, at)));
     let read = |path: PathBuf| {
         let text = read_text(&path).ok()??;
         let entries = Entry::find_all(&text).map_err(|error| error.to_string());
         let ours = entries.as_ref().map_or(text.contains("longrein"), |found| !found.is_empty());
-        let owner = installs.clone().find(|&(owner, scope)| {
+        let owner = installs().find(|&(owner, scope)| {
             owner.hook_file(scope).is_some_and(|file| site.locate(owner, file) == path)
         });
         ours.then_some(HookFile { path, text, entries, owner })
@@ -224,6 +267,17 @@ fn examine(site: &Site, dialect: Dialect, files: &[HookFile]) -> Vec<Finding> {
             let problem =
                 format!("The hook of {dialect} starts `{}`, which {problem}.", entry.program);
             report(MissingProgram, &file.path, problem, fix);
+        }
+        let affected = file.belongs_to(dialect) || dialect == Dialect::Cursor;
+        if affected && entries.iter().any(|entry| entry.outdated) {
+            let problem = "An earlier longrein wrote this hook. It blocks every call in Cursor's \
+                           CLI, and none if the program is an empty file.";
+            report(
+                Outdated,
+                &file.path,
+                problem.into(),
+                format!("To renew it, {}.", file.renewal()),
+            );
         }
         let before = entries.iter().filter(|entry| entry.event == EventKind::BeforeTool);
         guarding.extend(before.clone().map(|_| file));

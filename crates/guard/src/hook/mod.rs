@@ -23,6 +23,7 @@ pub use options::HOOK_USAGE;
 use options::Options;
 #[cfg(feature = "memory")]
 pub use participant::{Moment, Participant};
+use pipeline::Steps;
 
 /// How long past the deadline the logs may take.
 const RECORDING_TIME: Duration = Duration::from_millis(500);
@@ -62,7 +63,8 @@ fn serve(arguments: impl Iterator<Item = OsString>, stateful: Stateful<'_>) -> E
 
     // A person who mistypes a flag at a terminal is not about to type a payload.
     if options.mistake.is_none() || !io::stdin().is_terminal() {
-        survive(|| pipeline::run(&options, io::stdin().lock(), &standing, stateful));
+        let steps = Steps { judge: &pipeline::judge, stateful };
+        pipeline::run(&options, io::stdin().lock(), &standing, steps);
     }
     let (answer, code) = standing.give();
     answer.iter().for_each(|answer| survive(|| answer.record(&options)));
@@ -127,22 +129,33 @@ impl Standing {
 
 #[cfg(test)]
 mod tests {
-    use longrein_hooks::Hints;
-
     use super::*;
+
+    fn answer_after_a_panic(event: &str) -> Answer {
+        let payload = format!(r#"{{"hook_event_name":"{event}","tool_input":{{"command":"ls"}}}}"#);
+        let standing = Standing::new(Answer::Failure { event: None, problem: "unread".into() });
+        let reached = std::cell::Cell::new(false);
+        let bug = || -> ! {
+            reached.set(true);
+            panic!("a bug")
+        };
+        let steps = Steps { judge: &|_, _| bug(), stateful: &|_, _| bug() };
+        pipeline::run(&Options::parse(std::iter::empty()), payload.as_bytes(), &standing, steps);
+        assert!(reached.get());
+        let State::Ready(answer) = &*standing.lock() else { panic!("the answer was given") };
+        answer.clone()
+    }
 
     #[test]
     fn a_panic_in_the_check_leaves_a_deny_standing() {
-        let payload = br#"{"hook_event_name":"BeforeTool","tool_input":{"command":"ls"}}"#;
-        let event = Arc::new(Event::read(payload, Hints::default()).unwrap());
-        let standing = Standing::new(Answer::undecided(&event, "it failed"));
-        survive(|| {
-            let _held = standing.lock();
-            panic!("a bug");
-        });
-        assert!(matches!(
-            *standing.lock(),
-            State::Ready(Answer::Reply { reply: Reply::Deny(_), .. })
-        ));
+        let answer = answer_after_a_panic("BeforeTool");
+        let Answer::Reply { reply: Reply::Deny(reason), .. } = answer else { panic!("{answer:?}") };
+        assert!(reason.contains("guard-failed"), "{reason}");
+    }
+
+    #[test]
+    fn a_panic_after_a_tool_blocks_nothing() {
+        let answer = answer_after_a_panic("AfterTool");
+        assert!(matches!(answer, Answer::Reply { reply: Reply::Allow, .. }), "{answer:?}");
     }
 }

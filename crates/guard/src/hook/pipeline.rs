@@ -9,17 +9,24 @@ use longrein_hooks::{Dialect, Event, EventKind, Hints, Reply};
 
 use super::answer::Answer;
 use super::options::Options;
-use super::{Standing, Stateful};
+use super::{Standing, Stateful, survive};
 use crate::{Ruling, Site, SiteError, rules};
 
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 
-pub(super) fn run(
-    options: &Options,
-    input: impl Read,
-    standing: &Standing,
-    stateful: Stateful<'_>,
-) {
+/// What answers the event before a tool, and what answers the others.
+pub(super) struct Steps<'a> {
+    pub judge: &'a dyn Fn(&Options, &Event) -> Result<Ruling, SiteError>,
+    pub stateful: Stateful<'a>,
+}
+
+/// Returns also when a step panics.
+pub(super) fn run(options: &Options, input: impl Read, standing: &Standing, steps: Steps<'_>) {
+    survive(|| answer(options, input, standing, steps));
+}
+
+fn answer(options: &Options, input: impl Read, standing: &Standing, steps: Steps<'_>) {
+    let Steps { judge, stateful } = steps;
     let fail = |event, problem| standing.set(Answer::Failure { event, problem });
     let mut event = match (read(input, options.hints), options.mistake.clone()) {
         (Ok(event), None) => event,
@@ -52,7 +59,7 @@ fn read(input: impl Read, hints: Hints) -> Result<Event, String> {
     }
 }
 
-fn judge(options: &Options, event: &Event) -> Result<Ruling, SiteError> {
+pub(super) fn judge(options: &Options, event: &Event) -> Result<Ruling, SiteError> {
     let (name, operations) =
         event.tool.as_ref().map_or(("", &[][..]), |tool| (&tool.name, &tool.operations));
     let own_files = options.config.iter().chain(&options.seen).cloned();

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use longrein_hooks::Entry;
 use longrein_settings::Places;
 
 use super::change::Change;
@@ -86,6 +87,10 @@ impl Edits {
             if let Some((original, stripped)) = undo.as_ref().filter(|_| change.is_real()) {
                 self.ledger.remember(&change.path, original.as_deref(), stripped);
                 self.ledger.remember_folders(&change.path);
+                let found = change.after.as_deref().map(Entry::find_all);
+                if found.is_some_and(|entries| entries.is_ok_and(|entries| !entries.is_empty())) {
+                    self.ledger.remember_hooks(&change.path);
+                }
                 adds = true;
             }
         }

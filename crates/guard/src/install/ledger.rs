@@ -1,5 +1,5 @@
 //! What an uninstall cannot see from a file itself: that longrein created it or its folder, or how
-//! it was laid out before.
+//! it was laid out before. It also tells `doctor` where hooks should be.
 //!
 //! A CLI's settings may hold keys, so no copy of them is kept: only the few characters (spaces,
 //! an empty list) that taking the hooks out again would not bring back. Without the ledger an
@@ -19,10 +19,13 @@ use crate::site::read_text;
 const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     version: u32,
     files: BTreeMap<PathBuf, Original>,
     folders: BTreeSet<PathBuf>,
+    /// The files that were given hooks. Version 0.1 did not list them apart.
+    #[serde(default)]
+    hooks: BTreeSet<PathBuf>,
 }
 
 /// How to get from a file with longrein's part taken out to the file as it first was.
@@ -39,7 +42,7 @@ impl Ledger {
         places.state().join("installs.json")
     }
 
-    pub(super) fn read(places: &Places) -> io::Result<Self> {
+    pub(crate) fn read(places: &Places) -> io::Result<Self> {
         let Some(text) = read_text(&Self::path(places))? else {
             return Ok(Self::default());
         };
@@ -53,7 +56,8 @@ impl Ledger {
     /// Notes that `path` held `original`, and will hold `stripped` once longrein's part is out.
     pub(super) fn remember(&mut self, path: &Path, original: Option<&str>, stripped: &str) {
         if original == Some(stripped) {
-            return self.forget(path);
+            self.files.remove(path);
+            return;
         }
         let splices = original.map(|original| {
             let (from, to): (Vec<_>, Vec<_>) =
@@ -86,6 +90,16 @@ impl Ledger {
 
     pub(super) fn forget(&mut self, path: &Path) {
         self.files.remove(path);
+        self.hooks.remove(path);
+    }
+
+    pub(super) fn remember_hooks(&mut self, path: &Path) {
+        self.hooks.insert(path.to_owned());
+    }
+
+    /// Whether `path`, a CLI's hook file, was installed into and not uninstalled from.
+    pub(crate) fn expects_hooks(&self, path: &Path) -> bool {
+        self.hooks.contains(path) || self.files.contains_key(path)
     }
 
     /// Notes the folders that writing `file` is about to create.
@@ -103,7 +117,7 @@ impl Ledger {
     /// Stores the ledger, or removes it and its folders when it has no file left to restore.
     pub(super) fn save(&mut self, places: &Places) -> io::Result<()> {
         let path = Self::path(places);
-        if self.files.is_empty() {
+        if self.files.is_empty() && self.hooks.is_empty() {
             if path.exists() {
                 fs::remove_file(&path)?;
             }

@@ -18,6 +18,7 @@ use crate::rules::Rules;
 use crate::site::read_text;
 use crate::{Site, doctor};
 pub use edits::{Edits, Strip};
+pub(crate) use ledger::Ledger;
 use plugin::Plugin;
 
 /// An install or uninstall that cannot go ahead.

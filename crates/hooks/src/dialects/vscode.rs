@@ -24,6 +24,7 @@ pub(crate) static SPEC: Spec = Spec {
     other_events: &[],
     tools: &[
         (Shell, &["run_in_terminal", "send_to_terminal", "runTerminalCommand"]),
+        (Shell, &["create_and_run_task"]),
         (Write, &["create_file", "createFile"]),
         (Edit, &["replace_string_in_file", "multi_replace_string_in_file"]),
         (Edit, &["insert_edit_into_file", "edit_notebook_file"]),

@@ -9,8 +9,8 @@ fn hook() -> HookCommand {
 
 #[test]
 fn each_cli_gets_its_own_layout() {
-    let tail = "|| /bin/sh -c 'echo the guard failed >&2; exit 2'";
-    let line = |id| format!("'/my tools/longrein' hook --dialect {id} --event before-tool {tail}");
+    let start = r#"/bin/sh -c 'test -s "$(command -v "$0")" && "$0" "$@" || { echo the guard failed >&2; exit 2; }'"#;
+    let line = |id| format!("{start} '/my tools/longrein' hook --dialect {id} --event before-tool");
     let handler = |id, timeout| json!({"type": "command", "command": line(id), "timeout": timeout});
     let copilot = json!({"type": "command", "bash": line("copilot"), "timeoutSec": 10});
     for (dialect, expected) in [

@@ -1,5 +1,6 @@
 //! The findings about installed hooks.
 
+use std::fs;
 use std::path::Path;
 
 use longrein_guard::{FindingKind, FindingKind::*, Site, findings};
@@ -13,8 +14,11 @@ fn check(installs: &[(&str, &str)], files: &[(&str, &str)], expected: &[(Finding
     let home = Home::new();
     installs.iter().for_each(|(provider, scope)| drop(home.apply("install", provider, scope)));
     files.iter().for_each(|(path, text)| home.write(path, text));
-    let mut site =
-        Site::new(&home.root, home.root.join("repo"), Places::under(home.root.join("lr")));
+    let mut site = Site::new(
+        &home.root,
+        home.root.join("repo"),
+        Places::under(home.root.join(".local/state/longrein")),
+    );
     site.variables
         .push(("PATH".into(), Path::new(PROGRAM).parent().unwrap().display().to_string()));
     let found = findings(&site);
@@ -59,6 +63,23 @@ fn a_hook_that_outlives_an_uninstall() {
     home.apply("install", "cursor", "user");
     home.apply("install", "grok", "user");
     assert!(home.apply("uninstall", "grok", "user").contains("uninstall --provider cursor"));
+}
+
+#[test]
+fn hooks_that_another_program_took_out() {
+    let file = ".claude/settings.json";
+    for rewritten in ["", r#"{"model": "m"}"#, r#"{"statusLine": {"command": "longrein status"}}"#]
+    {
+        check(&[("claude-code", "user")], &[(file, rewritten)], &[(Removed, file)]);
+    }
+    // A file that needs no restoring is remembered too, until the user uninstalls.
+    let home = Home::new();
+    home.write(file, "{\n  \"model\": \"m\"\n}\n");
+    home.apply("install", "claude-code", "user");
+    fs::remove_file(home.root.join(file)).unwrap();
+    assert!(home.run("doctor", "").out.contains("is gone"));
+    home.apply("uninstall", "claude-code", "user");
+    assert!(!home.run("doctor", "").out.contains("is gone"));
 }
 
 #[test]

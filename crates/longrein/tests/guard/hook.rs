@@ -74,6 +74,19 @@ fn every_kind_of_tool_reaches_the_rules() {
         ),
         ("run_terminal_command", json!({"command": "echo 'open"}), "ask undecidable"),
         ("run_terminal_command", json!({}), "ask unreadable-call"),
+        ("PowerShell", json!({"command": "Remove-Item -Recurse -Force ~"}), "ask unreadable-call"),
+        ("PowerShell", json!({"command": "git commit -n"}), "deny block-no-verify"),
+        ("exec_command", json!({"cmd": "ri ~", "shell": "/usr/bin/pwsh"}), "ask unreadable-call"),
+        ("read_powershell", json!({"shellId": "1"}), "allow"),
+        ("Monitor", json!({"ws": {"url": "wss://example.com/feed"}}), "allow"),
+        (
+            "create_and_run_task",
+            json!({"task": {"type": "shell", "command": "git", "args": ["push", "-f"]}}),
+            "ask git-force-push",
+        ),
+        ("create_and_run_task", json!({"task": "build"}), "ask unreadable-call"),
+        ("edit_notebook_file", json!({"filePath": "a.ipynb", "editType": "delete"}), "allow"),
+        ("edit_notebook_file", json!({"filePath": "a.ipynb", "newCode": ["a", "b"]}), "allow"),
     ] {
         assert_eq!(ruling(Home::new().run("hook", grok(tool, input.clone()))), expected, "{input}");
     }

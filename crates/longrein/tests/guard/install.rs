@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{Home, PROGRAM, finish};
 
-const PROVIDERS: [&str; 7] =
+pub(crate) const PROVIDERS: [&str; 7] =
     ["grok", "claude-code", "codex", "copilot", "gemini", "cursor", "vscode"];
 
 impl Home {
@@ -161,27 +161,59 @@ fn what_cannot_be_done_is_refused_and_nothing_is_touched() {
     }
 }
 
-#[test]
-fn the_installed_line_runs_from_an_odd_folder_and_blocks_once_the_program_is_gone() {
-    let home = Home::new();
-    // A hard link, since a file that was just written may be too busy to run.
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let program = scratch.path().join("it's $my tools/longrein");
-    fs::create_dir(program.parent().unwrap()).unwrap();
-    fs::hard_link(PROGRAM, &program).unwrap();
-    let mut install = home.command(&program);
-    install
-        .args(["hooks", "install", "--provider", "grok", "--apply"])
-        .env("GROK_HOME", home.root.join("g"));
-    assert_eq!(finish(&mut install, "").code, 0);
+/// Installs from an odd folder, then runs the line in each shell as each CLI hands over a payload.
+fn check_the_installed_line(shells: &[&str]) {
+    for scope in ["user", "repo"] {
+        let home = Home::new();
+        // A hard link, since a file that was just written may be too busy to run.
+        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let folder = scratch.path().join(r"it's $my \tools");
+        let program = folder.join("longrein");
+        fs::create_dir(&folder).unwrap();
+        fs::hard_link(PROGRAM, &program).unwrap();
+        let mut install = home.command(&program);
+        install.args(["hooks", "install", "--provider", "grok", "--scope", scope, "--apply"]);
+        assert_eq!(finish(install.env("GROK_HOME", home.root.join("g")), "").code, 0);
 
-    let config: Value = home.read("g/hooks/longrein.json").parse().unwrap();
-    let line = config["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
-    let payload = json!({"toolInput": {"command": "git commit --no-verify"}});
-    let fire = || finish(home.command("/bin/sh").args(["-c", line]), &payload);
-    assert_eq!(fire().json()["decision"], "deny");
-    fs::remove_file(&program).unwrap();
-    assert_eq!(fire().code, 2);
+        let root = if scope == "user" { "g" } else { "repo/.grok" };
+        let config: Value = home.read(&format!("{root}/hooks/longrein.json")).parse().unwrap();
+        let line = config["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+        let expect = |command: &str, code: i32, reply: &str| {
+            let payload = json!({"toolInput": {"command": command}}).to_string();
+            let document = format!("{line} <<'END'\n{payload}\nEND");
+            for &shell in shells {
+                // Fish has no here-documents.
+                let ways = [(line, payload.as_str()), (&document, "")];
+                for (script, input) in &ways[..if shell == "fish" { 1 } else { 2 }] {
+                    let mut run = home.command("/usr/bin/env");
+                    run.env("PATH", format!("{}:/usr/bin:/bin", folder.display()));
+                    let got = finish(run.args([shell, "-c", script]), input);
+                    let case = format!("{shell} {script}: {}", got.err);
+                    assert_eq!((got.code, got.out.is_empty()), (code, reply.is_empty()), "{case}");
+                    assert!(got.out.contains(reply), "{case}");
+                    assert_eq!(got.err.contains("the guard failed"), code == 2, "{case}");
+                }
+            }
+        };
+        expect("ls", 0, "");
+        expect("git commit --no-verify", 0, "block-no-verify");
+        fs::remove_file(&program).unwrap();
+        expect("ls", 2, "");
+        fs::write(&program, "").unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+        expect("ls", 2, "");
+    }
+}
+
+#[test]
+fn the_installed_line_takes_any_payload_and_blocks_once_the_program_is_gone_or_empty() {
+    check_the_installed_line(&["sh", "bash"]);
+}
+
+#[test]
+#[ignore = "needs zsh and fish; run `cargo xtask test`"]
+fn the_installed_line_works_in_zsh_and_fish() {
+    check_the_installed_line(&["zsh", "fish"]);
 }
 
 #[test]

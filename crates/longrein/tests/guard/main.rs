@@ -8,6 +8,7 @@ mod install;
 #[cfg(target_os = "linux")]
 #[allow(dead_code, reason = "a build may have no provider")]
 mod real;
+mod stored;
 #[cfg(target_os = "linux")]
 mod trust;
 

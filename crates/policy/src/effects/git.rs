@@ -13,6 +13,8 @@ pub(crate) struct Git<'a> {
     /// Settings for this call alone, with their keys in lower case.
     pub(crate) config: Vec<(String, String)>,
     pub(crate) cwd: String,
+    /// It is told to use another repository or work tree than the one around `cwd`.
+    pub(crate) redirected: bool,
 }
 
 impl<'a> Git<'a> {
@@ -39,7 +41,9 @@ impl<'a> Git<'a> {
         let folders = globals.values("C").take(MAX_ENVIRONMENT_SETTINGS);
         let cwd =
             folders.fold(command.scope.cwd().to_owned(), |cwd, to| site::join(&cwd, &to.text));
-        Some(Self { subcommand: &subcommand.text, args, config, cwd })
+        let redirected = globals.has("git-dir work-tree")
+            || variable("GIT_DIR").or(variable("GIT_WORK_TREE")).is_some();
+        Some(Self { subcommand: &subcommand.text, args, config, cwd, redirected })
     }
 
     pub(crate) fn flags(&self) -> Flags<'a> {

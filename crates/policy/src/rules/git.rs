@@ -1,7 +1,9 @@
 //! `git-force-push` and `git-discard-work`.
 
+use std::path::Path;
+
 use super::Finding;
-use crate::arg::{Flags, UNSAVED, among};
+use crate::arg::{Arg, Flags, UNKNOWN, UNSAVED, among};
 use crate::effects::git::Git;
 use crate::event::{Event, Use};
 use crate::site::{self, Site};
@@ -50,7 +52,8 @@ pub(super) fn force_push(event: Event, _: &Site) -> Option<Finding> {
 pub(super) fn discard_work(event: Event, site: &Site) -> Option<Finding> {
     if let Event::File(place, Use::Remove { .. }) = event {
         let unsaved = site::name(&place.path) == site::name(UNSAVED);
-        return unsaved.then(|| Finding::new("This deletes work that git has not stored."));
+        return (unsaved && !is_disposable(site::parent(&place.real), site))
+            .then(|| Finding::new("This deletes work that git has not stored."));
     }
     let Event::Run(command) = event else { return None };
     let git = Git::read(command)?;
@@ -79,8 +82,24 @@ pub(super) fn discard_work(event: Event, site: &Site) -> Option<Finding> {
         "prune" => !flags.has("n dry-run"),
         _ => false,
     };
-    (discards && !git.asks_for_help())
+    // Another work tree may be anywhere.
+    let stays_here = !git.redirected && git.subcommand != "worktree";
+    (discards && !git.asks_for_help() && !(stays_here && is_disposable(&git.cwd, site)))
         .then(|| Finding::about("Work is thrown away by this", &format!("git {}", git.subcommand)))
+}
+
+/// Whether the repository around `folder` holds nobody's work but the agent's: one that was made
+/// for its job, or that it has put in a temporary folder.
+fn is_disposable(folder: &str, site: &Site) -> bool {
+    let folder = site.places("/", &Arg::new(folder), true).swap_remove(0).real;
+    if site::within(&folder, &site.folders().workspace) {
+        return site.context.own_repository && !folder.contains(UNKNOWN);
+    }
+    // A linked work tree has a file there, and shares its branches and stash with the user's.
+    let linked = |top: &Path| {
+        site.metadata(&top.join(".git").to_string_lossy()).is_some_and(|found| found.is_file())
+    };
+    site.is_scratch(&folder) && !Path::new(&folder).ancestors().any(linked)
 }
 
 /// Whether `git checkout` is given files to overwrite rather than a branch to switch to.

@@ -131,3 +131,22 @@ fn an_added_rule_comes_last_and_its_examples_are_tried() {
         policy.check_examples(&context()).iter().map(|one| one.passed).collect();
     assert_eq!(passed, [true, false, true, false, false]);
 }
+
+#[test]
+fn in_its_own_repository_a_worker_may_discard_its_own_work_and_no_more() {
+    let mut own = context();
+    own.own_repository = true;
+    for (command, expected) in [
+        ("git reset --hard && git clean -fdx && git stash clear", "allow"),
+        ("cd src && git checkout -- lib.rs && git diff | git apply -R", "allow"),
+        ("git -C ../other reset --hard", "ask git-discard-work"),
+        ("cd \"$elsewhere\" && git clean -fd", "ask git-discard-work"),
+        ("git --work-tree ~ clean -fd", "ask git-discard-work"),
+        ("GIT_DIR=~/other/.git git branch -D topic", "ask git-discard-work"),
+        ("git push -f", "ask git-force-push"),
+        ("rm -rf .git", "deny destructive-delete"),
+    ] {
+        let decision = Policy::default().decide(&ToolCall::shell(command), &own);
+        assert_eq!(outcome(&decision), expected, "{command}");
+    }
+}
