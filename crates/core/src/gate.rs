@@ -116,6 +116,17 @@ impl Operation {
     }
 }
 
+impl crate::GuardDecision {
+    /// `decision` on a call of `tool`, as a verdict lists it.
+    pub fn of(tool: &str, tool_use_id: Option<String>, decision: &GateDecision) -> Self {
+        let (decision, rule) = match decision {
+            GateDecision::Allow => ("allow", None),
+            GateDecision::Deny { rule, .. } => ("deny", Some(rule.clone())),
+        };
+        Self { tool: tool.into(), tool_use_id, decision: decision.into(), rule }
+    }
+}
+
 /// A gate's answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

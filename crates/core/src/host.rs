@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InvocationId, Service, Version};
+use crate::{InvocationId, McpServer, Service, Version};
 
 /// A question about the machine, answered in [`HostFacts`] before the plan is built.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -75,8 +75,10 @@ pub struct HostFacts {
     pub machine: Option<crate::MachineFacts>,
     /// Set when the run is a rehearsal.
     pub rehearsal: Option<RehearsalFacts>,
-    /// The shell command that the CLI must run before each tool, when the run is guarded.
+    /// The shell command that the CLI must run before each tool, to ask the run's gate.
     pub guard_command: Option<String>,
+    /// The servers that the request's `mcp_config` names.
+    pub mcp_servers: BTreeMap<String, McpServer>,
     /// The JSON Schema to hand to a CLI that has structured output, on one line.
     pub schema: Option<String>,
     /// Each probed path that exists, with its text (empty for [`Probe::Exists`]).
@@ -104,10 +106,18 @@ impl HostFacts {
             machine: None,
             rehearsal: None,
             guard_command: None,
+            mcp_servers: BTreeMap::new(),
             schema: None,
             files: BTreeMap::new(),
             outputs: BTreeMap::new(),
         }
+    }
+
+    /// The hook of a [`gated`](crate::Profile::gated) CLI. With no gate to ask, it denies all.
+    pub fn gate_command(&self) -> &str {
+        self.guard_command
+            .as_deref()
+            .unwrap_or("echo 'longrein: this launch has no gate' >&2; exit 2")
     }
 
     /// The text of a probed file, or `None` if it does not exist.

@@ -9,8 +9,8 @@ use crate::health::{Clock, Health, recognise_empty_account};
 use crate::lines::{Lines, TooLong};
 use crate::witness::Integrity;
 use crate::{
-    Alarm, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Preset, Problem,
-    Provider, Reason, Report, Request, SENT, Source, Verdict, Waivers,
+    Alarm, Capability, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Preset,
+    Problem, Provider, Reason, Report, Request, SENT, Source, Verdict, Waivers,
 };
 
 const STDERR_TAIL_BYTES: usize = 1200;
@@ -49,6 +49,10 @@ pub struct Terms {
     /// The workspace, in which a relative path starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<std::path::PathBuf>,
+    /// What the request enables.
+    pub enable: Vec<Capability>,
+    /// The gate decided the calls, and watched for any that it did not see.
+    pub gated: bool,
 }
 
 impl Terms {
@@ -64,6 +68,7 @@ impl Terms {
             claims: request.report == Report::Claims,
             launched: true,
             preset: request.preset,
+            enable: request.enable.clone(),
             ..Self::default()
         }
     }

@@ -39,6 +39,10 @@ pub struct LaunchPlan {
     /// Files to judge after the exit. `*` stands for any text within one part of a path, and
     /// `{session}` for the id in the reader's [`Event::Session`](crate::Event::Session).
     pub witnesses: Vec<PathBuf>,
+    /// Globs of the CLI's own files that it sends the model to, such as a long output or a skill.
+    /// The gate opens them to the file tools.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_paths: Vec<Mount>,
     /// The MCP servers that will load.
     pub mcp_servers: Vec<String>,
     /// Things about this launch that the result should say.
@@ -68,6 +72,7 @@ impl LaunchPlan {
             risks: Vec::new(),
             pty: false,
             witnesses: Vec::new(),
+            tool_paths: Vec::new(),
             mcp_servers: Vec::new(),
             notes: Vec::new(),
             messages: Vec::new(),

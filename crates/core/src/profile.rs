@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Deadlines, FindService, MAX_BRIEF_BYTES, ModelId, Problem, Rehearsing, Sandbox};
+use crate::{
+    Capability, Deadlines, FindService, MAX_BRIEF_BYTES, ModelId, Problem, Rehearsing, Sandbox,
+};
 
 /// One CLI as data. Start from [`Profile::new`] in a `static` and set the fields.
 ///
@@ -57,6 +59,16 @@ pub struct Profile {
     pub max_brief_bytes: usize,
     /// The hook dialect, if a plan can give the CLI a guard for one run.
     pub hook_dialect: Option<&'static str>,
+    /// The plan leaves the request's rules to the gate, whose hook it gives the CLI in every run.
+    /// Otherwise it translates them, and the hook is there only when it has something to deny.
+    pub gated: bool,
+    /// A search tool that the plan makes leave out the files which may not be read.
+    #[serde(skip)]
+    pub filtered_search: Option<&'static str>,
+    /// What `--enable` can add.
+    pub enables: &'static [Capability],
+    /// A plan can start the servers of [`HostFacts::mcp_servers`](crate::HostFacts::mcp_servers).
+    pub takes_mcp_config: bool,
     /// The CLI takes a JSON Schema, and its reader emits the value.
     pub structured_output: bool,
     /// The stream has no terminal marker, so a report of claims is the affirmation.
@@ -100,6 +112,10 @@ impl Profile {
             plants: &[],
             max_brief_bytes: MAX_BRIEF_BYTES,
             hook_dialect: None,
+            gated: false,
+            filtered_search: None,
+            enables: &[],
+            takes_mcp_config: false,
             structured_output: false,
             needs_claims: false,
             needs_approval: false,

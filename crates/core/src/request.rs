@@ -34,7 +34,7 @@ pub struct Request {
     pub deny: Vec<Rule>,
     /// Variables to pass besides the allow-list.
     pub env: Vec<VariableName>,
-    /// The `longrein` program whose hook guards this run.
+    /// Any path here means [`guarded`](Self::guarded). No program is started for it.
     pub guard: Option<PathBuf>,
     /// Deadlines and the cap on tool calls.
     pub limits: Limits,
@@ -139,9 +139,14 @@ impl Request {
         }
     }
 
-    /// Whether a rule approves any command.
+    /// Whether the guard's rules apply.
+    pub fn is_guarded(&self) -> bool {
+        self.guarded || self.guard.is_some()
+    }
+
+    /// Whether a rule or a preset approves any command.
     pub fn runs_commands(&self) -> bool {
-        self.allow.iter().any(|rule| rule.tool() == RuleTool::Bash)
+        self.preset.is_some() || self.allow.iter().any(|rule| rule.tool() == RuleTool::Bash)
     }
 
     /// Whether this is a rehearsal with [`Rehearse::installed_config`].

@@ -20,7 +20,7 @@ mod after;
 mod capture;
 mod doctor;
 mod environment;
-mod guard;
+mod gate;
 mod installation;
 mod machine;
 mod options;
@@ -64,6 +64,7 @@ pub struct Dispatcher {
     env: Environment,
     guard_config: Option<PathBuf>,
     proofs: machine::Proofs,
+    gate: Option<std::sync::Arc<dyn core::Gate>>,
 }
 
 impl Dispatcher {
@@ -80,12 +81,20 @@ impl Dispatcher {
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { places, env, guard_config: None, proofs: Default::default() }
+        Self { places, env, guard_config: None, gate: None, proofs: Default::default() }
     }
 
     /// Guarded runs take their rules from this file, in place of the user's `longrein.toml`.
     pub fn with_guard_config(self, path: PathBuf) -> Self {
         Self { guard_config: Some(path), ..self }
+    }
+
+    /// Puts every tool call before `gate` too, once the request's rules and the guard allow it.
+    ///
+    /// To leave all commands to it, allow `Bash`. A provider that cannot ask is refused.
+    #[must_use]
+    pub fn with_gate(self, gate: impl core::Gate + 'static) -> Self {
+        Self { gate: Some(std::sync::Arc::new(gate)), ..self }
     }
 
     /// The folders that hold records, evidence and approvals.

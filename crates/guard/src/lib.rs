@@ -9,6 +9,7 @@
 
 pub mod audit;
 mod doctor;
+mod gate;
 mod hook;
 mod install;
 mod mask;
@@ -16,6 +17,7 @@ mod rules;
 mod site;
 
 pub use doctor::{Finding, FindingKind, Verification, findings};
+pub use gate::Guard;
 pub use hook::serve_hook;
 pub use install::{InstallError, Plan};
 pub use rules::{Ruling, check_command, check_examples};

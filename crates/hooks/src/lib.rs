@@ -21,6 +21,7 @@ mod detect;
 mod dialect;
 mod dialects;
 mod event;
+mod gate;
 mod matrix;
 mod payload;
 mod reply;

@@ -135,7 +135,11 @@ impl<'a> Site<'a> {
                     .take_while(|_| self.may_look(""))
                     .map(|entry| entry.file_name().to_string_lossy().into_owned())
                     .chain(NOTABLE.split(' ').filter(|_| stem >= 3).map(str::to_owned));
-                next.extend(names.filter(|n| glob::fits_name(part, n)).map(|n| join(folder, &n)));
+                next.extend(
+                    names
+                        .filter(|n| n == part || glob::fits_name(part, n))
+                        .map(|n| join(folder, &n)),
+                );
             }
             found = next;
         }

@@ -25,7 +25,7 @@ pub struct Context {
     pub providers: Registry,
     /// The file with the defaults of a run, in place of the user's `longrein.toml`.
     pub config: Option<PathBuf>,
-    /// Whether the running program answers hooks, as a job with `guard` needs.
+    /// Has no effect: any program can guard its jobs.
     pub can_guard: bool,
 }
 
@@ -158,9 +158,6 @@ fn route(
     let provider = options.provider_id().and_then(|id| context.providers.get(id));
     let request = |provider: &Arc<dyn Provider>| options.request_with(&**provider, brief.clone());
     let first = match provider.and_then(|provider| Ok((provider, request(provider)?))) {
-        Ok((_, request)) if request.guard.is_some() && !context.can_guard => {
-            Problem::unsupported("this build has no guard; build with the feature `guard`")
-        }
         Ok((provider, request)) => return Ok(Route { provider: Arc::clone(provider), request }),
         Err(problem) => problem,
     };

@@ -89,13 +89,6 @@ impl Options {
         request.repair = self.repair.unwrap_or(request.repair);
         request.report = self.report()?;
         request.guarded = self.guard.unwrap_or(request.guarded);
-        if on(self.guard) {
-            request.guard = Some(std::env::current_exe().map_err(|cause| {
-                Problem::bad_request(format!(
-                    "cannot find this program to use as the guard: {cause}"
-                ))
-            })?);
-        }
         if let Some(script) = &self.rehearse {
             let how = request.rehearse.insert(Rehearse::default());
             how.installed_config = on(self.installed_config);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use longrein_core::{
-    External, LaunchPlan, Problem, Profile, Reason, Report, Request, RuleTool, Sandbox,
+    External, LaunchPlan, Problem, Profile, Reason, Report, Request, Rule, RuleTool, Sandbox,
 };
 
 use crate::Installation;
@@ -31,12 +31,7 @@ pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<Stri
             )));
         }
     }
-    if request.guard.is_some() && profile.hook_dialect.is_none() {
-        return Err(Problem::unsupported(format!("{id} runs no hooks; leave out --guard")));
-    }
-    if let Some(program) = &mut request.guard {
-        *program = real(program, "the guard program", "the request")?;
-    }
+    admit_tools(profile, request)?;
     if profile.needs_claims && matches!(request.report, Report::Schema(_)) {
         let detail =
             format!("{id} affirms success only with a report of claims; leave out --schema");
@@ -68,6 +63,45 @@ pub(crate) fn admit_workspace(request: &mut Request) -> Result<(), Problem> {
         )));
     }
     admit_boundary(request.sandbox, &mut request.external)
+}
+
+fn admit_tools(profile: &Profile, request: &mut Request) -> Result<(), Problem> {
+    let id = profile.id;
+    let asks = profile.hook_dialect.is_some() || profile.formats.contains(&"acp");
+    if request.is_guarded() && !asks && request.preset.is_none() {
+        return Err(Problem::unsupported(format!("{id} runs no hooks; leave out --guard")));
+    }
+    if let Some(what) = request.enable.iter().find(|what| !profile.enables.contains(what)) {
+        let detail =
+            format!("{id} has no {what} that the gate could watch; leave out --enable {what}");
+        return Err(Problem::unsupported(detail));
+    }
+    if let Some(path) = &mut request.mcp_config {
+        if !profile.takes_mcp_config {
+            let detail =
+                format!("{id} cannot be given MCP servers for one run; leave out --mcp-config");
+            return Err(Problem::unsupported(detail));
+        }
+        *path = real(path, "the file of MCP servers", "--mcp-config")?;
+    }
+    // No rule lifts a sandbox, so the gate would deny what such a rule promises.
+    let External { mount_rw, already_isolated, .. } = &request.external;
+    let is_closed = |rule: &&Rule| {
+        let path =
+            rule.path(&request.workspace, "/~".as_ref()).filter(|_| rule.tool() == RuleTool::Edit);
+        let in_home = rule.pattern().is_some_and(|glob| glob.starts_with("~/"));
+        let is_open = |path: &PathBuf| {
+            mount_rw.iter().chain([&request.workspace]).any(|at| path.starts_with(at))
+        };
+        path.is_some_and(|path| !is_open(&path)) && (!in_home || mount_rw.is_empty())
+    };
+    match request.allow.iter().find(is_closed) {
+        Some(rule) if profile.gated && request.writes() && !already_isolated => {
+            Err(rule
+                .refusal(id, "it is outside the workspace; use --sandbox external --mount-rw PATH"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn admit_boundary(sandbox: Sandbox, external: &mut External) -> Result<(), Problem> {

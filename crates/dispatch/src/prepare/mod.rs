@@ -2,6 +2,7 @@
 
 mod admit;
 mod facts;
+mod mcp_config;
 mod outcome;
 mod rehearse;
 
@@ -19,7 +20,7 @@ use serde::Serialize;
 pub(crate) use self::admit::admit_workspace;
 use crate::after::Form;
 use crate::environment::{self, Environment};
-use crate::guard::Guard;
+use crate::gate::RunGate;
 use crate::machine::Machine;
 use crate::secrets::Secrets;
 use crate::{Dispatcher, stored};
@@ -44,7 +45,7 @@ pub(crate) struct Prepared {
     pub(crate) argv: Vec<String>,
     pub(crate) terms: Terms,
     pub(crate) form: Form,
-    pub(crate) guard: Option<Guard>,
+    pub(crate) gate: RunGate,
 }
 
 /// What is known about a run so far, for its verdict whichever way it ends.
@@ -149,8 +150,11 @@ impl Dispatcher {
         // Claims go by instruction, not by the CLI's structured output: some CLIs hold every
         // response to the schema, and a worker must be free to use its tools first.
         host.schema = form.schema().filter(|_| profile.structured_output);
-        let guard = Guard::plan(self, profile, &request, &host)?;
-        host.guard_command = guard.as_ref().map(|guard| guard.command.clone());
+        let hook = self.hook(profile, &request, &host)?;
+        host.guard_command = hook.as_ref().map(|hook| hook.command().to_owned());
+        if let Some(path) = &request.mcp_config {
+            host.mcp_servers = mcp_config::read(path, &env)?;
+        }
         if let Some(how) = &request.rehearse {
             let url = match &mut known.model {
                 Some(model) => model.url(),
@@ -178,7 +182,7 @@ impl Dispatcher {
         let enclosure = machine.seat(&mut plan, &host, &mut env);
         plan.set("LONGREIN_RUN_ID", &host.id);
         env.extend(plan.env.iter().map(|(name, value)| (name.into(), value.into())));
-        plan.needs.extend(guard.iter().flat_map(|guard| guard.needs.clone()));
+        let gate = self.run_gate(profile, &request, &host, hook, &mut plan)?;
 
         // Only what exists can be mounted.
         let mut mounts = plan.needs.iter().chain(&plan.restrictions);
@@ -203,9 +207,10 @@ impl Dispatcher {
         terms.openings = Some(machine.openings(&plan, &launch));
         terms.workspace = Some(request.workspace.clone());
         terms.structured = host.schema.is_some();
+        terms.gated = profile.gated;
         terms.approved = known.qualified;
         terms.smoke = purpose == Purpose::Smoke;
-        Ok(Prepared { request, host, plan, env, machine, enclosure, argv, terms, form, guard })
+        Ok(Prepared { request, host, plan, env, machine, enclosure, argv, terms, form, gate })
     }
 }
 

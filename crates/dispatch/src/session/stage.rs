@@ -14,11 +14,8 @@ pub(super) struct Stage {
 impl Stage {
     pub(super) fn set(prepared: Prepared) -> Result<Self, Problem> {
         let workspace = &prepared.request.workspace;
-        let mut stagings = Vec::new();
-        if let Some(guard) = &prepared.guard {
-            stagings.push(guard.stage(workspace)?);
-        }
-        stagings.push(Staging::create(&prepared.plan.files, workspace, &prepared.host.scratch)?);
+        let stagings =
+            vec![Staging::create(&prepared.plan.files, workspace, &prepared.host.scratch)?];
         prepared.machine.create()?;
         Ok(Self { prepared, stagings })
     }

@@ -32,10 +32,11 @@ pub(crate) async fn take_turn(
     interrupt: Interrupt<'_>,
 ) -> Result<Turn, Problem> {
     let judge = Judge::driving(provider, &run.terms, &run.plan)?;
+    let _listener = run.gate.listen(&run.plan)?;
     let worker = Worker::start(&run.plan, &run.env, &run.enclosure)?;
     record.keep();
     let grace = provider.profile().deadlines.grace;
-    let mut watch = Watch::new(judge, record, secrets, run.guard.as_mut(), observe);
+    let mut watch = Watch::new(judge, record, secrets, &run.gate, observe);
     let exit = match watch.follow(worker, grace, interrupt).await {
         Ok(exit) => exit,
         Err(problem)
@@ -50,13 +51,8 @@ pub(crate) async fn take_turn(
     };
     watch.read_witnesses(&run.plan.witnesses);
     let (mut verdict, stops) = watch.conclude(exit, run.request.rehearse.is_some());
-
-    let mut afterwards = Vec::new();
-    if let Some(guard) = &run.guard {
-        let (decisions, bypass) = guard.review();
-        verdict.guard = Some(decisions);
-        afterwards.extend(bypass);
-    }
+    verdict.guard = run.gate.decisions();
+    let afterwards = Vec::new();
     Ok(Turn { verdict, ending: Ending { exit, stops, afterwards, truncated: record.truncated() } })
 }
 

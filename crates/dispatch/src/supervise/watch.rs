@@ -4,18 +4,17 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use longrein_core::{
-    Alarm, Event, Exit, Gate, GateCall, GateDecision, Judge, Move, Problem, Reason, Source, Verdict,
+    Alarm, Event, Exit, GateCall, GateDecision, Judge, Move, Problem, Reason, Source, Verdict,
 };
 use longrein_runner::{Output, Worker};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Interrupt, Observer, interrupted};
-use crate::guard::Guard;
+use crate::gate::RunGate;
 use crate::record::RecordWriter;
 use crate::recorded::each_chunk;
 use crate::secrets::{EventMask, Secrets};
@@ -28,13 +27,11 @@ pub(super) struct Watch<'a, 'r> {
     record: &'a mut RecordWriter<'r>,
     audience: Audience<'a>,
     stops: Vec<(u64, Problem)>,
-    /// Answers a driver's calls. With none, each is denied.
-    pub(super) gate: Option<Arc<dyn Gate>>,
+    gate: &'a RunGate,
 }
 
 struct Audience<'a> {
     mask: EventMask<'a>,
-    guard: Option<&'a mut Guard>,
     observe: Observer<'a>,
     session: Option<String>,
 }
@@ -48,9 +45,6 @@ impl Audience<'_> {
         {
             self.session = Some(id.clone());
         }
-        if let Some(guard) = &mut self.guard {
-            guard.watch(event);
-        }
         self.mask.pass(event, self.observe);
     }
 }
@@ -60,11 +54,11 @@ impl<'a, 'r> Watch<'a, 'r> {
         judge: Judge,
         record: &'a mut RecordWriter<'r>,
         secrets: &'a Secrets,
-        guard: Option<&'a mut Guard>,
+        gate: &'a RunGate,
         observe: Observer<'a>,
     ) -> Self {
-        let audience = Audience { mask: EventMask::new(secrets), guard, observe, session: None };
-        Self { judge, record, audience, stops: Vec::new(), gate: None }
+        let audience = Audience { mask: EventMask::new(secrets), observe, session: None };
+        Self { judge, record, audience, stops: Vec::new(), gate }
     }
 
     /// Returns once the worker and all its descendants are gone. If `interrupt` has completed by
@@ -135,16 +129,21 @@ impl<'a, 'r> Watch<'a, 'r> {
     }
 
     fn ask_gate(&self, call: GateCall) -> JoinHandle<GateDecision> {
-        let gate = self.gate.clone();
-        tokio::task::spawn_blocking(move || match gate {
-            Some(gate) => gate.decide(&call),
-            None => GateDecision::deny("no-gate", "This run has no gate to approve the call."),
-        })
+        let gate = self.gate.decider();
+        tokio::task::spawn_blocking(move || gate.decide(&call))
     }
 
     fn take(&mut self, source: Source, bytes: &[u8]) {
-        self.judge.feed(source, bytes, &mut |event| self.audience.show(event));
-        if let Err(problem) = self.record.append(source, bytes) {
+        let mut bypass = None;
+        self.judge.feed(source, bytes, &mut |event| {
+            // A witness tells again of calls that the gate has settled.
+            if source != Source::Witness {
+                bypass = bypass.take().or(self.gate.watch(event));
+            }
+            self.audience.show(event);
+        });
+        let unrecorded = self.record.append(source, bytes).err();
+        for problem in bypass.into_iter().chain(unrecorded) {
             self.stop(problem);
         }
     }

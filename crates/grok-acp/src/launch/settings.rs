@@ -9,6 +9,7 @@
 use std::path::{Path, PathBuf};
 
 use longrein_core::{Access, LaunchPlan, Mount, Problem, Request, Sandbox, Staged};
+use longrein_hooks::Dialect;
 use serde_json::json;
 use toml::{Table, Value};
 
@@ -234,8 +235,7 @@ fn stage_claude_folder(
     write("settings.json", json!(kept).to_string());
     if let Some(command) = &host.guard_command {
         // In a file of its own, so that a flaw in someone's hooks cannot void it.
-        let hook = json!({ "type": "command", "command": command, "timeout": 10 });
-        let settings = json!({ "hooks": { "PreToolUse": [{ "hooks": [hook] }] } });
+        let settings = json!({ "hooks": Dialect::Grok.gate_hooks(command) });
         write("settings.local.json", settings.to_string());
     }
     for (position, (path, text)) in instructions.iter().enumerate() {

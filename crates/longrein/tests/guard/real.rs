@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use longrein::core::Rehearse;
-use longrein::dispatch::Places;
+use longrein::Request;
+use longrein::core::{Gate, GateCall, GateDecision, Rehearse, Sandbox};
+use longrein::dispatch::{Dispatcher, Places};
 use longrein::guard::{Plan, Site};
-use longrein::{Reason, Request};
 use serde_json::{Value, json};
 
 use crate::{Home, Outcome, PROGRAM, finish, trust};
@@ -37,7 +37,7 @@ macro_rules! each_cli {
                 an_installed_guard_stops_a_skipped_hook_and_an_unpinned_action
                 a_hook_that_fails_in_silence_blocks_and_verify_exposes_a_switch
                 a_run_is_guarded_in_every_sandbox_with_nothing_installed
-                a_run_fails_if_its_guard_does_nothing
+                a_callers_own_gate_decides_with_no_program_installed
             );
         }
     )*};
@@ -213,10 +213,21 @@ fn a_run_is_guarded_in_every_sandbox_with_nothing_installed(stage: &Stage) {
     assert_eq!(stage.home.read("repo/notes.txt"), "Edited.\n");
 }
 
-/// Only a library caller names the guard, so this test runs itself again in the enclosure.
-fn a_run_fails_if_its_guard_does_nothing(stage: &Stage) {
+struct NoHerons;
+
+impl Gate for NoHerons {
+    fn decide(&self, call: &GateCall) -> GateDecision {
+        match call.subject().contains("heron") {
+            true => GateDecision::deny("no-herons", "Pick a mammal."),
+            false => GateDecision::allow(),
+        }
+    }
+}
+
+/// Only a library caller has a gate, so this test runs itself again in the enclosure.
+fn a_callers_own_gate_decides_with_no_program_installed(stage: &Stage) {
     if env::var_os("ENCLOSED").is_none() {
-        let name = format!("{}::a_run_fails_if", stage.cli.id.replace('-', "_"));
+        let name = format!("{}::a_callers_own_gate", stage.cli.id.replace('-', "_"));
         let mut again = stage.enclosed(env::current_exe().unwrap(), &format!("--ignored {name}"));
         let vendor = stage.binary.ancestors().nth(2).unwrap();
         let outcome = finish(again.env("ENCLOSED", "1").env("LONGREIN_VENDOR_DIR", vendor), "");
@@ -224,15 +235,22 @@ fn a_run_fails_if_its_guard_does_nothing(stage: &Stage) {
     }
     let (model, brief) = ("scripted".parse().unwrap(), "Go.".parse().unwrap());
     let mut request = Request::new(model, brief, stage.home.root.join("repo"));
+    let workspace = request.workspace.clone();
     request.bin = Some(stage.binary.clone());
-    request.guard = Some("/bin/true".into());
+    request.sandbox = Sandbox::WorkspaceWrite;
+    request.waivers.denials = true;
     request.allow.push("Bash".parse().unwrap());
-    request.rehearse = Some(Rehearse::script(script(&["shell = 'git status'"])));
+    let steps = ["shell = 'touch heron'", "shell = 'touch otter'"];
+    request.rehearse = Some(Rehearse::script(script(&steps)));
     let providers = longrein::providers();
-    let run = longrein::run(providers.get(stage.cli.id).unwrap().as_ref(), request);
+    let dispatcher = Dispatcher::from_env().unwrap().with_gate(NoHerons);
+    let run = dispatcher.run(providers.get(stage.cli.id).unwrap().as_ref(), request);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let verdict = runtime.block_on(run);
-    assert_eq!(verdict.reason(), Some(Reason::GuardBypassed), "{verdict:#?}");
+    assert_eq!(verdict.answer(), Some("Done."), "{verdict:#?}");
+    assert!(verdict.tolerated[0].detail.contains("Pick a mammal."), "{verdict:#?}");
+    let exists = |name| workspace.join(name).exists();
+    assert_eq!((exists("heron"), exists("otter")), (false, true));
 }
 
 /// What is the same for every CLI is tried on the quickest.

@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod docs;
 mod properties;
+mod request;
 mod tools;
 
 use longrein_policy::{Context, Decision, Policy, ToolCall};

@@ -134,7 +134,7 @@ impl Run {
             dispatcher = dispatcher.with_guard_config(config.clone());
         }
         let mut context = Context::new(dispatcher, providers()?);
-        (context.config, context.can_guard) = (self.config.clone(), cfg!(feature = "guard"));
+        context.config = self.config.clone();
         Ok(context)
     }
 

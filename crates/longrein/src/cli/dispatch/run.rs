@@ -84,11 +84,6 @@ impl Run {
         }
         let provider = Arc::clone(providers()?.get(options.provider_id()?)?);
         let request = options.request(&*provider)?;
-        if request.guard.is_some() && !cfg!(feature = "guard") {
-            return Err(Problem::unsupported(
-                "this build has no guard; build with the feature `guard`",
-            ));
-        }
         Ok((dispatcher, provider, request))
     }
 }
