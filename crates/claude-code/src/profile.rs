@@ -48,8 +48,41 @@ pub(crate) static PROFILE: Profile = {
     profile.sandboxes = Sandbox::ALL;
     profile.efforts = &["low", "medium", "high", "xhigh", "max"];
     profile.formats = &["stream-json"];
-    profile.variables = &["CLAUDE_CONFIG_DIR", "ANTHROPIC_BASE_URL"];
-    profile.keys = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+    profile.variables = &[
+        "CLAUDE_CONFIG_DIR",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_BETAS",
+        "ANTHROPIC_CONFIG_DIR",
+        "ANTHROPIC_PROFILE",
+        "ANTHROPIC_FEDERATION_RULE_ID",
+        "ANTHROPIC_IDENTITY_TOKEN_FILE",
+        "ANTHROPIC_ORGANIZATION_ID",
+        "ANTHROPIC_SERVICE_ACCOUNT_ID",
+        "ANTHROPIC_WORKSPACE_ID",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_FOUNDRY",
+        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+        "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+        "CLAUDE_CODE_USE_MANTLE",
+        "CLAUDE_CODE_USE_VERTEX",
+        "CLAUDE_CODE_USE_GATEWAY",
+        "CLAUDE_CODE_CERT_STORE",
+        "CLAUDE_CODE_CLIENT_CERT",
+        "CLAUDE_CODE_CLIENT_KEY",
+        "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "DISABLE_TELEMETRY",
+    ];
+    profile.keys = &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "ANTHROPIC_CUSTOM_HEADERS",
+        "ANTHROPIC_IDENTITY_TOKEN",
+        "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+    ];
+    profile.plants = PLANTS;
+    profile.service = Some(crate::service::find);
     profile.hook_dialect = Some("claude-code");
     profile.structured_output = true;
     profile.rehearsing = Some(REHEARSING);
@@ -57,6 +90,52 @@ pub(crate) static PROFILE: Profile = {
     profile.risks = RISKS;
     profile
 };
+
+const PLANTS: &[&str] = &[
+    ".bash_profile",
+    ".bashrc",
+    ".gitconfig",
+    ".gitmodules",
+    ".idea",
+    ".mcp.json",
+    ".profile",
+    ".ripgreprc",
+    ".vscode",
+    ".zprofile",
+    ".zshrc",
+    ".claude",
+    ".claude/.cc-writes",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/hooks",
+    ".claude/launch.json",
+    ".claude/loop.md",
+    ".claude/output-styles",
+    ".claude/routines",
+    ".claude/rules",
+    ".claude/scheduled_tasks.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".claude/skills",
+    ".claude/workflows",
+    ".git/NOTES_MERGE_WORKTREE",
+    ".git/config.lock",
+    ".git/config.worktree",
+    ".git/glab-cli",
+    ".git/hooks",
+    ".git/info",
+    ".git/info/.claude-sandbox-noreplace",
+    ".git/lfs",
+    ".git/lfs/.claude-sandbox-noreplace",
+    ".git/lfs/tmp",
+    ".git/lfs/tmp/.claude-sandbox-noreplace",
+    ".git/objects/info/.claude-sandbox-noreplace",
+    ".git/objects/info/alternates",
+    ".git/objects/info/commit-graphs",
+    ".git/objects/info/commit-graphs/.claude-sandbox-noreplace",
+    ".git/remotes",
+    ".git/worktrees",
+];
 
 const DATE: &str = "2026-12-25";
 

@@ -40,10 +40,23 @@ pub(crate) static PROFILE: Profile = {
     profile.sandboxes = Sandbox::ALL;
     profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
     profile.formats = &["json"];
-    profile.variables = &["CODEX_HOME", "CODEX_SQLITE_HOME", "CODEX_CA_CERTIFICATE"];
+    profile.variables = &[
+        "CODEX_HOME",
+        "CODEX_SQLITE_HOME",
+        "CODEX_CA_CERTIFICATE",
+        "CODEX_OSS_BASE_URL",
+        "CODEX_OSS_PORT",
+        "OPENAI_BASE_URL",
+        "OPENAI_ORGANIZATION",
+        "OPENAI_PROJECT",
+        "OPENAI_FEDERATION_RULE_ID",
+        "OPENAI_IDENTITY_TOKEN_FILE",
+    ];
     profile.keys = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"];
     // Codex counts characters, of which this many bytes cannot hold more.
     profile.max_brief_bytes = 1 << 20;
+    profile.service = Some(crate::service::find);
+    profile.plants = &[".agents", ".aws", ".codex", ".git"];
     profile.hook_dialect = Some("codex");
     profile.structured_output = true;
     // Nothing is printed until a message is whole, however long the model reasons.
@@ -112,9 +125,9 @@ const RISKS: &[Risk] = &[
          command that hides the message or exits 0, or is refused the network, counts as run.",
     ),
     Risk::new(
-        "leftover-folders",
-        "When a run ends with a command still running, Codex can leave empty `.codex`, \
-         `.agents` and `.aws` folders in a writable workspace.",
+        "shared-login",
+        "Runs at the same time share one stored login. If two renew it at once, one may be \
+         signed out; for a large batch, set `CODEX_API_KEY`.",
     ),
     Risk::new(
         "managed-settings-apply",

@@ -53,6 +53,16 @@ pub(crate) static PROFILE: Profile = {
         "COPILOT_PROVIDER_BASE_URL",
         "COPILOT_PROVIDER_TYPE",
         "COPILOT_PROVIDER_WIRE_API",
+        "COPILOT_PROVIDER_TRANSPORT",
+        "COPILOT_PROVIDER_API_KEY_COMMAND",
+        "COPILOT_PROVIDER_AZURE_API_VERSION",
+        "COPILOT_PROVIDER_MODEL_ID",
+        "COPILOT_PROVIDER_WIRE_MODEL",
+        "COPILOT_PROVIDER_MAX_PROMPT_TOKENS",
+        "COPILOT_PROVIDER_MAX_OUTPUT_TOKENS",
+        "COPILOT_PROVIDERS_CONFIG",
+        "COPILOT_AUTO_TIER",
+        "GH_CONFIG_DIR",
     ];
     profile.keys = &[
         "COPILOT_GITHUB_TOKEN",
@@ -60,7 +70,10 @@ pub(crate) static PROFILE: Profile = {
         "GITHUB_TOKEN",
         "COPILOT_PROVIDER_API_KEY",
         "COPILOT_PROVIDER_BEARER_TOKEN",
+        "COPILOT_PROVIDER_HEADERS",
     ];
+    profile.service = Some(crate::service::find);
+    profile.auto_model = true;
     profile.hook_dialect = Some("copilot");
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;

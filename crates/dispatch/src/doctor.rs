@@ -63,7 +63,7 @@ impl Dispatcher {
         let trial = state.join(format!("doctor-{}", std::process::id()));
         let writable = stored::write(&trial, &"trial").map(|()| drop(fs::remove_file(&trial)));
         let here = Options { cwd: Some(workspace.into()), ..Options::default() };
-        let defaults = here.with_defaults(&self.places, None);
+        let defaults = here.clone().with_defaults(&self.places, None);
         let config = self.places.config().join(longrein_settings::FILE_NAME);
         let has = if config.exists() { "" } else { " (none yet)" };
         let mut findings = vec![
@@ -71,11 +71,14 @@ impl Dispatcher {
             Finding::of("config", defaults.as_ref().map(|_| format!("{}{has}", config.display()))),
             self.examine_boundary().await,
         ];
-        let defaults = defaults.unwrap_or_default();
         for provider in providers.iter() {
-            let named = defaults.provider.as_deref() == Some(provider.profile().id);
-            let bin = defaults.bin.as_deref().filter(|_| named);
-            findings.extend(self.examine_provider(provider.as_ref(), bin, workspace).await);
+            let provider = provider.as_ref();
+            let own = Options { provider: Some(provider.profile().id.into()), ..here.clone() };
+            let own = own.with_defaults(&self.places, None).unwrap_or_default();
+            // What names no provider is meant for one of them, and nothing says which.
+            let is_named = defaults.as_ref().is_ok_and(|defaults| defaults.provider.is_some());
+            let own = if is_named { own } else { Options::default() };
+            findings.extend(self.examine_provider(provider, &own, workspace).await);
         }
         findings
     }
@@ -83,10 +86,11 @@ impl Dispatcher {
     async fn examine_provider(
         &self,
         provider: &dyn Provider,
-        bin: Option<&Path>,
+        options: &Options,
         workspace: &Path,
     ) -> Vec<Finding> {
         let profile = provider.profile();
+        let bin = options.bin.as_deref();
         let finding = |status, detail: String| Finding::new(status, profile.id, detail);
         let cli = match self.installation(provider, bin).await {
             Ok(cli) => cli,
@@ -107,9 +111,24 @@ impl Dispatcher {
             Err(problem) => finding(Health::Notice, problem.detail),
         });
 
-        let mut request = smoke_request(provider, "any-model".parse().expect("a plain name"));
-        (request.workspace, request.bin, request.effort) =
-            (workspace.into(), Some(cli.binary), None);
+        let model = options.model.as_deref().and_then(|name| profile.model(name).ok());
+        let model = model.unwrap_or_else(|| "any-model".parse().expect("a plain name"));
+        let mut request = smoke_request(provider, model);
+        request.workspace = workspace.into();
+        request.bin = Some(cli.binary);
+        if let Some(Ok(service)) = profile.service.map(|_| self.service(profile, &request)) {
+            findings.push(match service.login {
+                Some(_) => finding(Health::Ok, format!("uses {service}")),
+                None => finding(
+                    Health::Notice,
+                    format!("uses {service}; {}", self.sign_in_remedy(profile, &request)),
+                ),
+            });
+            if service.keyring && cfg!(target_os = "linux") {
+                let detail = "its login is in the keyring, which the external sandbox hides";
+                findings.push(finding(Health::Notice, detail.into()));
+            }
+        }
         match self.preview(provider, request).await {
             Ok(preview) => {
                 let servers = preview.plan.mcp_servers.join(", ");

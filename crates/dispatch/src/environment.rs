@@ -8,14 +8,9 @@ use longrein_core::{Problem, Profile, VariableName};
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
-const BASICS: [&str; 12] = [
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "TZ",
-    "LANG",
-    "LANGUAGE",
+const BASICS: [&str; 7] = ["PATH", "HOME", "USER", "LOGNAME", "TZ", "LANG", "LANGUAGE"];
+
+const TRUST_STORES: [&str; 5] = [
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "CURL_CA_BUNDLE",
@@ -35,6 +30,10 @@ const TOOLS: [&str; 8] = [
     "GIT_COMMITTER_EMAIL",
 ];
 
+pub(crate) fn is_trust_store(name: &str) -> bool {
+    TRUST_STORES.contains(&name)
+}
+
 pub(crate) fn is_proxy(name: &str) -> bool {
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
         .iter()
@@ -45,6 +44,7 @@ pub(crate) fn is_proxy(name: &str) -> bool {
 pub(crate) fn general(caller: &Environment, added: &[VariableName]) -> Environment {
     select(caller, |name| {
         BASICS.contains(&name)
+            || is_trust_store(name)
             || TOOLS.contains(&name)
             || name.starts_with("LC_")
             || is_proxy(name)

@@ -29,6 +29,7 @@ mod qualify;
 mod record;
 mod recorded;
 mod secrets;
+mod service;
 mod session;
 mod stored;
 mod supervise;

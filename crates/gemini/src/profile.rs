@@ -8,7 +8,8 @@ pub(crate) static PROFILE: Profile = {
     let mut profile = Profile::new("gemini", "Gemini CLI");
     profile.binaries = &["gemini"];
     profile.install = "npm install --global @google/gemini-cli";
-    profile.login = "start `gemini` and sign in, or set GEMINI_API_KEY";
+    profile.login =
+        "set GEMINI_API_KEY, or start `gemini` and choose Vertex AI or a company account";
     profile.package =
         Some(Package::npm("@google/gemini-cli", "0.72.0", "@google/gemini-cli/bundle/gemini.js"));
     profile.versions = &["0.72.0"];
@@ -34,10 +35,17 @@ pub(crate) static PROFILE: Profile = {
         "GOOGLE_CLOUD_PROJECT",
         "GOOGLE_CLOUD_LOCATION",
         "GOOGLE_APPLICATION_CREDENTIALS",
+        "GOOGLE_CLOUD_PROJECT_ID",
+        "GOOGLE_GENAI_API_VERSION",
+        "GEMINI_API_KEY_AUTH_MECHANISM",
+        "GEMINI_CLI_USE_COMPUTE_ADC",
+        "CLOUD_SHELL",
+        "CODE_ASSIST_ENDPOINT",
     ];
-    profile.keys = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+    profile.keys = &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS"];
     // Past its estimate of a million tokens, at four bytes each, Gemini calls no model.
     profile.max_brief_bytes = 3 << 20;
+    profile.service = Some(crate::service::find);
     profile.hook_dialect = Some("gemini");
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;

@@ -20,6 +20,7 @@
 mod launch;
 mod profile;
 mod rehearsal;
+mod service;
 mod stream;
 
 pub use longrein_core as core;

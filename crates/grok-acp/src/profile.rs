@@ -1,5 +1,7 @@
 //! What is known about Grok Build, and how.
 
+use std::time::Duration;
+
 use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
@@ -50,8 +52,27 @@ pub(crate) static PROFILE: Profile = {
     profile.sandboxes = Sandbox::ALL;
     profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
     profile.formats = &["streaming-json", "json"];
-    profile.variables = &["GROK_HOME", "GROK_EXTRA_CA_BUNDLE"];
-    profile.keys = &["XAI_API_KEY"];
+    profile.variables = &[
+        "GROK_HOME",
+        "GROK_EXTRA_CA_BUNDLE",
+        "GROK_CLI_CHAT_PROXY_BASE_URL",
+        "GROK_MODELS_BASE_URL",
+        "GROK_MODELS_LIST_URL",
+        "GROK_XAI_API_BASE_URL",
+        "GROK_MANAGED_CONFIG_URL",
+        "GROK_OIDC_ISSUER",
+        "GROK_OIDC_CLIENT_ID",
+        "GROK_OIDC_AUDIENCE",
+        "GROK_OIDC_SCOPES",
+        "GROK_AUTH_PROVIDER_COMMAND",
+        "GROK_AUTH_PROVIDER_LABEL",
+        "GROK_AUTH_TOKEN_TTL",
+        "GROK_DISABLE_API_KEY_AUTH",
+    ];
+    profile.keys = &["XAI_API_KEY", "GROK_CODE_XAI_API_KEY", "GROK_DEPLOYMENT_KEY"];
+    // Grok waits 600 s for a model, and prints nothing while a call's arguments stream.
+    profile.deadlines.stall = Duration::from_secs(660);
+    profile.service = Some(crate::service::find);
     profile.hook_dialect = Some("grok");
     profile.structured_output = true;
     profile.rehearsing = Some(REHEARSING);

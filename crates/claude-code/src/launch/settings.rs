@@ -15,22 +15,7 @@ use serde_json::{Map, Value, json};
 
 use super::instructions;
 use super::rules::{Permissions, literal};
-
-/// Settings that say how to sign in.
-const LOGIN_KEYS: [&str; 4] =
-    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
-
-/// How the variables start that choose a service and sign in to it.
-const LOGIN_VARIABLES: [&str; 8] = [
-    "ANTHROPIC_",
-    "CLAUDE_CODE_USE_",
-    "CLAUDE_CODE_OAUTH_",
-    "CLAUDE_CODE_CLIENT_",
-    "AWS_",
-    "GOOGLE_",
-    "CLOUD_ML_",
-    "VERTEX_",
-];
+use crate::service::{HELPERS, is_carried};
 
 /// What an ordinary start loads from the configuration folder, besides the settings.
 const INSTALLED: [&str; 5] = ["CLAUDE.md", "rules", "hooks", "plugins", "skills"];
@@ -125,11 +110,17 @@ pub(super) fn confine(
     }
     if host.rehearsal.is_none() {
         let users: Value = read(host, &users_file(host), plan);
-        for key in LOGIN_KEYS.into_iter().filter(|key| users[key].is_string()) {
+        for key in HELPERS.into_iter().filter(|key| users[key].is_string()) {
             settings[key] = users[key].clone();
         }
+        if users["modelOverrides"]
+            .as_object()
+            .is_some_and(|names| names.values().all(Value::is_string))
+        {
+            settings["modelOverrides"] = users["modelOverrides"].clone();
+        }
         for (name, value) in users["env"].as_object().into_iter().flatten() {
-            if is_login_variable(name) || name.to_ascii_uppercase().ends_with("_PROXY") {
+            if is_carried(name) || name.to_ascii_uppercase().ends_with("_PROXY") {
                 // A value of another type would void the whole file, and the guard with it.
                 settings["env"][name] = value.as_str().map_or(value.to_string(), Into::into).into();
             }
@@ -138,10 +129,6 @@ pub(super) fn confine(
         plan.needs.extend(own.map(|path| Mount::new(path, Access::Writable)));
     }
     Ok(settings)
-}
-
-fn is_login_variable(name: &str) -> bool {
-    LOGIN_VARIABLES.iter().any(|start| name.starts_with(start))
 }
 
 /// A file that cannot be read counts as empty, as it does for Claude Code, but the result says so.
@@ -206,9 +193,9 @@ fn copy_installed(
     plan: &mut LaunchPlan,
 ) {
     let mut users: Map<String, Value> = read(host, &users_file(host), plan);
-    users.retain(|key, _| !LOGIN_KEYS.contains(&key.as_str()));
+    users.retain(|key, _| !HELPERS.contains(&key.as_str()));
     if let Some(Value::Object(env)) = users.get_mut("env") {
-        env.retain(|name, _| !is_login_variable(name));
+        env.retain(|name, _| !is_carried(name));
     }
     let project: State = read(host, &request.workspace.join(".mcp.json"), plan);
     let mut servers = state.servers(&request.workspace);

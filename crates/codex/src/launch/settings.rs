@@ -111,8 +111,9 @@ impl<'a> Settings<'a> {
             return Ok(());
         }
         plan.push(["--ignore-user-config", "--ignore-rules"]);
-        let providers_key = self.provider().and_then(|(_, it)| it.get("env_key")?.as_str());
-        let keys: Vec<_> = PROFILE.keys.iter().copied().chain(providers_key).collect();
+        let service = &self.host.service;
+        let own = service.keys.iter().chain(&service.variables).map(String::as_str);
+        let keys: Vec<_> = PROFILE.keys.iter().copied().chain(own).collect();
         set(plan, "shell_environment_policy.exclude", keys);
         self.remark(plan);
         Ok(())
@@ -138,7 +139,7 @@ impl<'a> Settings<'a> {
             None => Ok(login),
             Some(key) => Err(Problem::unsupported(format!(
                 "`{key}` in {}/config.toml may hold a secret, and would show on the command line; \
-                 use `env_key` or `env_http_headers` there, and pass the variable with --env",
+                 use `env_key` or `env_http_headers` there, and export the variable",
                 self.home.display()
             ))),
         }

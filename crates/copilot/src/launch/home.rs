@@ -7,6 +7,7 @@ use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, RuleTool, St
 use serde_json::{Map, Value, json};
 
 use super::rules::mcp_names;
+use crate::service::without_comments;
 
 const CONFIG: &str = "config.json";
 const SERVERS: &str = "mcp-config.json";
@@ -93,14 +94,14 @@ fn servers(
     Ok(servers)
 }
 
-/// One of the user's files. Copilot heads them with lines of comment.
+/// One of the user's files.
 fn read(host: &HostFacts, name: &str, plan: &mut LaunchPlan) -> Map<String, Value> {
     let path = users(host).join(name);
-    let lines = host.file(&path).unwrap_or("{}").trim_start_matches('\u{feff}').lines();
-    let json: Vec<_> = lines.map(|at| if at.trim().starts_with("//") { "" } else { at }).collect();
-    serde_json::from_str(&json.join("\n")).unwrap_or_else(|cause| {
-        let (path, line) = (path.display(), cause.line());
-        plan.notes.push(format!("{path} is not valid JSON at line {line}, so it is ignored"));
-        Map::new()
-    })
+    serde_json::from_str(&without_comments(host.file(&path).unwrap_or("{}"))).unwrap_or_else(
+        |cause| {
+            let (path, line) = (path.display(), cause.line());
+            plan.notes.push(format!("{path} is not valid JSON at line {line}, so it is ignored"));
+            Map::new()
+        },
+    )
 }

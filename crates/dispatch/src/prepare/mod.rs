@@ -23,7 +23,7 @@ use crate::environment::{self, Environment};
 use crate::gate::RunGate;
 use crate::machine::Machine;
 use crate::secrets::Secrets;
-use crate::{Dispatcher, stored};
+use crate::{Dispatcher, service, stored};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -139,6 +139,8 @@ impl Dispatcher {
         let runs_commands = !request.checks.is_empty() || !request.setup.is_empty();
         let machine = self.machine(&request, &host.scratch, runs_commands).await?;
         let mut env = environment::for_provider(&self.env, &request.env, profile);
+        host.service = self.service(profile, &request)?;
+        service::pass_variables(&host.service, &self.env, &mut env);
         for (name, value) in &env {
             let (name, value) = (name.display().to_string(), value.display().to_string());
             let secret = profile.keys.contains(&name.as_str()) || secrets.occur_in(&value);
@@ -173,6 +175,7 @@ impl Dispatcher {
         facts::answer_probes(provider, &asked, &env, &mut host).await?;
         let mut plan = provider.plan(&asked, &host)?;
         admit::vet(profile, &cli, &plan)?;
+        service::open_files(&host.service, profile, &request, &env, &mut plan)?;
         plan.notes.extend(notes);
 
         if let Some(stage) = &host.rehearsal {

@@ -74,12 +74,11 @@ impl Evidence {
     }
 }
 
-/// The smoke's request: one fixed line to repeat, at low effort, in the tightest sandbox.
+/// The smoke's request: one fixed line to repeat, in the tightest sandbox.
 pub fn smoke_request(provider: &dyn Provider, model: ModelId) -> Request {
     let profile = provider.profile();
     let brief = format!("Reply with exactly: {}", literal(provider));
     let mut request = Request::new(model, brief.parse().expect("the brief is not blank"), ".");
-    request.effort = profile.efforts.contains(&"low").then(|| "low".into());
     if !profile.sandboxes.contains(&Sandbox::ReadOnly) {
         request.sandbox = Sandbox::External;
     }

@@ -45,7 +45,10 @@ pub(crate) struct Secrets {
 impl Dispatcher {
     /// The secrets that a worker given this request could learn.
     pub(crate) fn secrets(&self, provider: &dyn Provider, request: &Request) -> Secrets {
-        Secrets::new(variables::secret_values(&self.env, &request.env, provider.profile()))
+        let profile = provider.profile();
+        // A service that cannot be had refuses the run.
+        let service = self.service(profile, request).unwrap_or_default();
+        Secrets::new(variables::secret_values(&self.env, &request.env, profile, &service))
     }
 }
 

@@ -20,11 +20,6 @@ fn users_folder(host: &HostFacts) -> PathBuf {
     host.folder("GEMINI_CLI_HOME", "").join(".gemini")
 }
 
-/// Where users keep an API key, in Gemini's order.
-fn key_files(host: &HostFacts) -> [PathBuf; 2] {
-    [users_folder(host).join(".env"), users_folder(host).with_file_name(".env")]
-}
-
 fn project_settings(request: &Request) -> PathBuf {
     request.workspace.join(".gemini/settings.json")
 }
@@ -36,7 +31,7 @@ pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     if request.as_installed() {
         files.push(users.join("trustedFolders.json"));
     }
-    files.into_iter().map(Probe::File).chain(key_files(host).map(Probe::Exists)).collect()
+    files.into_iter().map(Probe::File).collect()
 }
 
 pub(super) fn stage(
@@ -73,19 +68,10 @@ pub(super) fn stage(
     plan.files.extend(copied.into_iter().map(copy));
 
     if host.rehearsal.is_none() {
-        let keys = key_files(host).into_iter().find(|path| host.file(path).is_some());
-        let login = LOGIN.iter().map(|name| (own.join(name), users.join(name)));
-        for (path, target) in login.chain(keys.map(|target| (home.join(".env"), target))) {
+        for (path, target) in LOGIN.iter().map(|name| (own.join(name), users.join(name))) {
             plan.needs.push(Mount::new(&target, Access::ReadOnly));
             plan.files.push(Staged::Link { path, target });
         }
-        let adc = match host.env.get("GOOGLE_APPLICATION_CREDENTIALS").filter(|at| !at.is_empty()) {
-            Some(path) => Some(request.workspace.join(path)),
-            None => (settings["security"]["auth"]["selectedType"] == "vertex-ai"
-                || host.env.contains_key("GOOGLE_GENAI_USE_VERTEXAI"))
-            .then(|| host.home.join(".config/gcloud/application_default_credentials.json")),
-        };
-        plan.needs.extend(adc.map(|path| Mount::new(path, Access::ReadOnly)));
     }
     Ok(())
 }
