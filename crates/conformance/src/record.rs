@@ -37,7 +37,8 @@ pub fn record(
     }
     let mut left_out = Vec::new();
     for played in played {
-        let folder = fixtures.join(format).join(&played.name);
+        let stated = played.output.as_ref().and_then(|output| output.terms.format.as_deref());
+        let folder = fixtures.join(stated.unwrap_or(format)).join(&played.name);
         match case_of(provider, version, played) {
             Ok(_) if folder.exists() => {
                 left_out.push((played.name.clone(), "another case has its name"));

@@ -22,6 +22,11 @@ pub trait Driver: Reader {
 
     /// Hears the answer to the last [`Move::Decide`]. No move is asked for in between.
     fn decided(&mut self, _decision: &GateDecision) {}
+
+    /// Whether the transcript calls for [`Move::Dismiss`], so that an end by TERM is a clean one.
+    fn was_dismissed(&self) -> bool {
+        false
+    }
 }
 
 /// Something that a [`Driver`] needs done.
@@ -34,6 +39,8 @@ pub enum Move {
     Decide(GateCall),
     /// Close the worker's standard input, once all that was sent is written.
     Close,
+    /// Send TERM to a worker that has finished, but would linger.
+    Dismiss,
 }
 
 /// One line for the worker, with no line ending.

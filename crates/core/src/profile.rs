@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::{
     Capability, Deadlines, FindService, MAX_BRIEF_BYTES, ModelId, Problem, Rehearsing, Sandbox,
+    Transport,
 };
 
 /// One CLI as data. Start from [`Profile::new`] in a `static` and set the fields.
@@ -34,6 +35,8 @@ pub struct Profile {
     pub help_args: &'static [&'static str],
     /// Every flag that a plan may hold, each found in that help.
     pub flags: &'static [&'static str],
+    /// Those of the flags that only a subcommand's help lists.
+    pub subcommand_flags: &'static [&'static str],
     /// Flags and values that a plan may never hold.
     pub forbidden: &'static [&'static str],
     /// The sandbox modes on offer.
@@ -101,6 +104,7 @@ impl Profile {
             version_args: &["--version"],
             help_args: &["--help"],
             flags: &[],
+            subcommand_flags: &[],
             forbidden: &[],
             sandboxes: &[],
             efforts: &[],
@@ -123,6 +127,16 @@ impl Profile {
             rehearsing: None,
             claims: &[],
             risks: &[],
+        }
+    }
+
+    /// Whether the CLI can be driven that way. The format `acp` is that transport's, and every
+    /// other format is headless.
+    pub fn has_transport(&self, transport: Transport) -> bool {
+        let is_acp = |format: &&str| *format == Transport::Acp.name();
+        match transport {
+            Transport::Acp => self.formats.iter().any(is_acp),
+            Transport::Headless => !self.formats.iter().all(is_acp),
         }
     }
 

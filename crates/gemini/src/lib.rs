@@ -8,7 +8,7 @@ mod stream;
 
 pub use longrein_core as core;
 use longrein_core::{
-    HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Request, Terms,
+    Driver, HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Request, Terms,
 };
 
 /// The provider `gemini`.
@@ -30,5 +30,10 @@ impl Provider for Gemini {
 
     fn reader(&self, terms: &Terms) -> Box<dyn Reader> {
         Box::new(stream::Stream::new(terms))
+    }
+
+    fn driver(&self, terms: &Terms, messages: &[String]) -> Option<Box<dyn Driver>> {
+        longrein_acp::is_format(terms)
+            .then(|| longrein_acp::driver(stream::Acp::new(terms), messages))
     }
 }

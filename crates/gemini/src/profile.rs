@@ -16,6 +16,7 @@ pub(crate) static PROFILE: Profile = {
     profile.flags = &[
         "-m",
         "-o",
+        "--acp",
         "--approval-mode",
         "--admin-policy",
         "--skip-trust",
@@ -25,7 +26,7 @@ pub(crate) static PROFILE: Profile = {
     profile.forbidden = &["-p", "--prompt", "-y", "--yolo", "yolo", "auto_edit", "plan"];
     profile.sandboxes = Sandbox::ALL;
     profile.efforts = &["low", "medium", "high"];
-    profile.formats = &["stream-json"];
+    profile.formats = &["stream-json", longrein_acp::FORMAT];
     profile.variables = &[
         "GEMINI_CLI_HOME",
         "GOOGLE_GEMINI_BASE_URL",

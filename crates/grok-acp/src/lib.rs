@@ -25,7 +25,7 @@ mod stream;
 
 pub use longrein_core as core;
 use longrein_core::{
-    HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Request, Terms,
+    Driver, HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Request, Terms,
 };
 
 /// The provider `grok`.
@@ -50,5 +50,10 @@ impl Provider for Grok {
             Some("json") => Box::new(stream::Document::new(terms)),
             _ => Box::new(stream::Streaming::new(terms)),
         }
+    }
+
+    fn driver(&self, terms: &Terms, messages: &[String]) -> Option<Box<dyn Driver>> {
+        longrein_acp::is_format(terms)
+            .then(|| longrein_acp::driver(stream::Acp::new(terms), messages))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
@@ -36,7 +37,9 @@ pub(crate) static PROFILE: Profile = {
         "--deny",
         "--json-schema",
         "--session-id",
+        "--no-leader",
     ];
+    profile.subcommand_flags = &["--no-leader"];
     profile.forbidden = &[
         "-p",
         "--single",
@@ -51,7 +54,7 @@ pub(crate) static PROFILE: Profile = {
     ];
     profile.sandboxes = Sandbox::ALL;
     profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
-    profile.formats = &["streaming-json", "json"];
+    profile.formats = &["streaming-json", "json", longrein_acp::FORMAT];
     profile.variables = &[
         "GROK_HOME",
         "GROK_EXTRA_CA_BUNDLE",
@@ -74,6 +77,8 @@ pub(crate) static PROFILE: Profile = {
     profile.deadlines.stall = Duration::from_secs(660);
     profile.service = Some(crate::service::find);
     profile.hook_dialect = Some("grok");
+    profile.enables = &[Capability::Skills, Capability::Subagents, Capability::Web];
+    profile.takes_mcp_config = true;
     profile.structured_output = true;
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;

@@ -155,6 +155,7 @@ fn carries(plan: &LaunchPlan, text: &str) -> bool {
         |file: &Staged| matches!(file, Staged::File { contents, .. } if contents.contains(text));
     shows(plan, text)
         || plan.stdin.as_ref().is_some_and(|input| input.contains(text))
+        || plan.messages.iter().any(|message| message.contains(text))
         || plan.files.iter().any(staged)
 }
 

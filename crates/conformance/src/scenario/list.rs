@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
-use longrein_core::{ModelId, Profile, Reason, Rule, Sandbox, Status, VariableName};
+use longrein_core::{ModelId, Profile, Reason, Rule, Sandbox, Status, Transport, VariableName};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -40,7 +40,29 @@ impl Scenarios {
             let text = std::fs::read_to_string(own).map_err(FileError::at(own))?;
             list.extend(profile, &text).map_err(FileError::at(own))?;
         }
+        if profile.has_transport(Transport::Headless) && profile.has_transport(Transport::Acp) {
+            let changes = own.with_file_name("scenarios-acp.toml");
+            let again = list.over_acp(profile, &changes).map_err(FileError::at(&changes))?;
+            list.0.extend(again);
+        }
         Ok(list)
+    }
+
+    /// Every scenario again, with the additions and overrides in the file `changes`.
+    fn over_acp(&self, profile: &Profile, changes: &Path) -> Result<Vec<Table>, String> {
+        let mut again = self.clone();
+        // A preset picks its own transport.
+        again.0.retain(|table| !table.contains_key("transport") && !table.contains_key("preset"));
+        if changes.exists() {
+            let text = std::fs::read_to_string(changes).map_err(|cause| cause.to_string())?;
+            again.extend(profile, &text)?;
+        }
+        for table in &mut again.0 {
+            table.insert("name".into(), format!("acp-{}", name_of(table)).into());
+            table.insert("transport".into(), Transport::Acp.name().into());
+            table.remove("fault");
+        }
+        Ok(again.0)
     }
 
     fn extend(&mut self, profile: &Profile, text: &str) -> Result<(), String> {
@@ -127,6 +149,7 @@ pub(super) struct Scenario {
     pub(super) brief_bytes: Option<usize>,
     pub(super) model: Option<ModelId>,
     pub(super) effort: Option<String>,
+    pub(super) transport: Option<Transport>,
     pub(super) sandbox: Sandbox,
     pub(super) read_only_workspace: bool,
     pub(super) allow: Vec<Rule>,

@@ -139,6 +139,7 @@ fn request(profile: &Profile, scenario: &Scenario, stage: &Stage) -> Finding<Req
     let mut request = Request::new(model, brief.parse()?, stage.workspace());
     request.rehearse = Some(rehearse);
     request.effort = scenario.effort.clone();
+    request.transport = scenario.transport;
     request.sandbox = scenario.sandbox;
     request.external.read_only_workspace = scenario.read_only_workspace;
     request.allow = scenario.allow.clone();

@@ -19,6 +19,11 @@ pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<Stri
         let detail = format!("{id} has no {asked} sandbox; pass --sandbox {offered}");
         return Err(Problem::unsupported(detail));
     }
+    if let Some(asked) = request.transport.filter(|asked| !profile.has_transport(*asked)) {
+        return Err(Problem::unsupported(format!(
+            "{id} has no {asked} transport; leave out --transport"
+        )));
+    }
     if let Some(effort) = &mut request.effort {
         effort.make_ascii_lowercase();
         if profile.efforts.is_empty() {
@@ -148,7 +153,9 @@ pub(super) fn vet(profile: &Profile, cli: &Installation, plan: &LaunchPlan) -> R
                 format!("the profile of {} does not allow the argument {word}", profile.id);
             return Err(Problem::unsupported(detail));
         }
-        let listed = profile.help_args.is_empty() || cli.flags.contains(word);
+        let listed = profile.help_args.is_empty()
+            || cli.flags.contains(word)
+            || profile.subcommand_flags.contains(&word);
         if is_flag && !listed && !missing.contains(&word) {
             missing.push(word);
         }

@@ -75,7 +75,7 @@ impl<'a, 'r> Watch<'a, 'r> {
         let mut deciding = None;
         loop {
             if deciding.is_none() && !ending {
-                deciding = self.make_moves(&mut worker);
+                deciding = self.make_moves(&mut worker, grace);
             }
             // A worker that floods its output must not starve the other runs of this process.
             tokio::task::coop::consume_budget().await;
@@ -114,7 +114,11 @@ impl<'a, 'r> Watch<'a, 'r> {
     }
 
     /// Does what the driver needs, up to a call that the gate must decide.
-    fn make_moves(&mut self, worker: &mut Worker) -> Option<JoinHandle<GateDecision>> {
+    fn make_moves(
+        &mut self,
+        worker: &mut Worker,
+        grace: Duration,
+    ) -> Option<JoinHandle<GateDecision>> {
         while let Some(next) = self.judge.next_move() {
             match next {
                 Move::Send(line) => {
@@ -122,6 +126,7 @@ impl<'a, 'r> Watch<'a, 'r> {
                     self.take(Source::Stdout, line.for_transcript().as_bytes());
                 }
                 Move::Decide(call) => return Some(self.ask_gate(call)),
+                Move::Dismiss => worker.terminate(grace),
                 _ => worker.close_input(),
             }
         }

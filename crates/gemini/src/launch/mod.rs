@@ -1,5 +1,6 @@
 //! From a request to Gemini's command line.
 
+mod acp;
 mod brief;
 mod home;
 mod rules;
@@ -29,8 +30,13 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
         return Err(Problem::bad_request(detail));
     }
     let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
-    plan.stdin = Some(brief::as_plain_text(request, host, &mut plan.notes));
-    plan.push(["-m", model, "-o", "stream-json", "--approval-mode", "default", "--skip-trust"]);
+    let over_acp = longrein_acp::is_chosen(request);
+    plan.push(["-m", model]);
+    if !over_acp {
+        plan.stdin = Some(brief::as_plain_text(request, host, &mut plan.notes));
+        plan.push(["-o", "stream-json"]);
+    }
+    plan.push(["--approval-mode", "default", "--skip-trust"]);
     if !request.as_installed() {
         plan.push(["--allowed-mcp-server-names", "none", "-e", "none"]);
     }
@@ -38,11 +44,15 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     plan.set("GEMINI_CLI_NO_RELAUNCH", true);
 
     let path = host.scratch.join("policy.toml");
-    let contents = rules::translate(request, host, &path)?;
+    rules::require_effect(host, &path)?;
+    let contents = if over_acp { acp::policy(request) } else { rules::translate(request)? };
     plan.push(["--admin-policy", &path.to_string_lossy()]);
     plan.files.push(Staged::File { path, contents });
 
     home::stage(request, host, &mut plan)?;
     sandbox::confine(request, host, &mut plan)?;
+    if over_acp {
+        acp::open(request, host, &mut plan)?;
+    }
     Ok(plan)
 }

@@ -31,13 +31,8 @@ pub(super) fn probes() -> impl Iterator<Item = Probe> {
     SYSTEM_POLICIES.into_iter().map(|folder| Probe::File(folder.into()))
 }
 
-/// The text of the policy that will be staged at `path`.
-pub(super) fn translate(
-    request: &Request,
-    host: &HostFacts,
-    path: &Path,
-) -> Result<String, Problem> {
-    require_effect(host, path)?;
+/// The text of the policy.
+pub(super) fn translate(request: &Request) -> Result<String, Problem> {
     let mut rules =
         vec![toml! { toolName = "*" decision = "deny" priority = 900 denyMessage = UNAPPROVED }];
     let mut allow = |mut rule: Table| {
@@ -86,7 +81,7 @@ pub(super) fn translate(
 }
 
 /// Refuses a launch in which Gemini would pass over the policy.
-fn require_effect(host: &HostFacts, path: &Path) -> Result<(), Problem> {
+pub(super) fn require_effect(host: &HostFacts, path: &Path) -> Result<(), Problem> {
     let holds_policy = |folder: &&str| {
         host.file(folder.as_ref())
             .is_some_and(|names| names.lines().any(|it| it.ends_with(".toml")))

@@ -1,6 +1,7 @@
 //! Reads `stream-json`. No line of it says why a response ended or where a retry began, so the
 //! witness that the run's hooks write has the last word.
 
+mod acp;
 mod ending;
 mod tools;
 mod witness;
@@ -8,6 +9,7 @@ mod witness;
 use longrein_core::{Event, Exit, Reader, Reason, Source, Terms, read_tagged};
 use serde::Deserialize;
 
+pub(crate) use acp::Acp;
 use ending::Ending;
 use tools::{ToolResult, ToolUse, Tools};
 use witness::Witness;
@@ -124,9 +126,7 @@ impl Stream {
             return events.extend(self.tools.suspected_denial());
         }
         if !self.witness.saw_an_attempt() || self.witness.pieces() < self.pieces {
-            let detail = "the hook that records why each response ended did not run, or not for \
-                          all of them; check that no settings turn Gemini's hooks off";
-            return events.push(Event::fault(Reason::MissingEvidence, detail));
+            return events.push(witness::incomplete());
         }
         match self.witness.last_attempt() {
             Err(problem) => events.push(Event::Fault(problem)),
@@ -140,6 +140,14 @@ impl Stream {
     }
 }
 
+fn on_standard_error(line: &str) -> Option<Event> {
+    if line.contains("[ADMIN] Policy file error") || line.contains("Ignoring --admin-policy") {
+        return Some(Event::fault(Reason::PermissionsWidened, line));
+    }
+    let retries = line.starts_with("Attempt ") && line.contains("Retrying");
+    retries.then(|| Event::Retrying { detail: longrein_core::one_line(line, 200) })
+}
+
 impl Reader for Stream {
     fn line(&mut self, source: Source, line: &str, events: &mut Vec<Event>) {
         match source {
@@ -149,23 +157,13 @@ impl Reader for Stream {
                 }
             }
             Source::Witness => self.witness.line(line, events),
-            _ if line.contains("[ADMIN] Policy file error")
-                || line.contains("Ignoring --admin-policy") =>
-            {
-                events.push(Event::fault(Reason::PermissionsWidened, line));
-            }
-            _ if line.starts_with("Attempt ") && line.contains("Retrying") => {
-                events.push(Event::Retrying { detail: longrein_core::one_line(line, 200) });
-            }
-            _ => {}
+            _ => events.extend(on_standard_error(line)),
         }
     }
 
     fn exit(&mut self, exit: Exit, events: &mut Vec<Event>) {
         if !self.launched && !self.witness.was_given() {
-            let detail = "this stream has no witness, so an answer that was cut, filtered or \
-                          retried looks like a whole one";
-            events.push(Event::Notice { detail: detail.into() });
+            events.push(witness::absent());
         }
         match (self.error.take(), self.affirmed) {
             (Some(message), _) => events.push(Event::Fault(ending::problem(&message, exit))),

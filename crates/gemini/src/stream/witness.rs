@@ -63,17 +63,8 @@ impl Witness {
                 let reason = candidates.into_iter().find_map(|candidate| candidate.finish_reason);
                 attempt.finish_reason = reason.or(attempt.finish_reason.take());
             }
-            Some(Entry::Command { payload }) => {
-                // The code follows the output, and is left out when it is 0.
-                let mut closing = payload.llm_content.lines().rev().take(6);
-                let code = closing.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok());
-                let outcome = ToolOutcome::of_command(code.unwrap_or(0), &payload.llm_content);
-                if let ToolOutcome::Denied { detail } = outcome {
-                    events.push(Event::fault(Reason::ToolDenied, format!("{SHELL}: {detail}")));
-                }
-            }
-            None => events
-                .push(Event::fault(Reason::MissingEvidence, "a line of the witness is unreadable")),
+            Some(Entry::Command { payload }) => events.extend(refused_write(&payload.llm_content)),
+            None => events.push(unreadable()),
         }
     }
 
@@ -105,4 +96,33 @@ impl Witness {
             finish_reason.map_or("no finish reason".into(), |it| format!("finish reason {it}"));
         Err(Problem::new(reason, format!("{meaning} ({said})")))
     }
+}
+
+/// The denial in what the model was told about a command, if there is one.
+pub(super) fn refused_write(result: &str) -> Option<Event> {
+    // The code follows the output, and is left out when it is 0.
+    let mut closing = result.lines().rev().take(6);
+    let code = closing.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok());
+    match ToolOutcome::of_command(code.unwrap_or(0), result) {
+        ToolOutcome::Denied { detail } => {
+            Some(Event::fault(Reason::ToolDenied, format!("{SHELL}: {detail}")))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn unreadable() -> Event {
+    Event::fault(Reason::MissingEvidence, "a line of the witness is unreadable")
+}
+
+pub(super) fn absent() -> Event {
+    let detail = "this stream has no witness, so an answer that was cut, filtered or retried looks \
+                  like a whole one";
+    Event::Notice { detail: detail.into() }
+}
+
+pub(super) fn incomplete() -> Event {
+    let detail = "the hook that records why each response ended did not run, or not for all of \
+                  them; check that no settings turn Gemini's hooks off";
+    Event::fault(Reason::MissingEvidence, detail)
 }

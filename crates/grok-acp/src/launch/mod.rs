@@ -1,5 +1,6 @@
 //! From a request to Grok's command line.
 
+mod acp;
 mod brief;
 mod grants;
 mod rules;
@@ -9,7 +10,9 @@ mod survey;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged};
+use longrein_core::{
+    Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Reason, Request, Staged,
+};
 
 pub(crate) use rules::UNRULED_WRITES;
 use survey::Survey;
@@ -28,8 +31,24 @@ pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
 }
 
 pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
-    let survey = Survey::new(request, host);
     let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
+    plan.set("GROK_DISABLE_AUTOUPDATER", 1);
+    plan.set("GROK_SANDBOX_AUTO_ALLOW_BASH", 0);
+    let adds_tools = !request.enable.is_empty() || request.mcp_config.is_some();
+    if longrein_acp::is_chosen(request) || (adds_tools && request.transport.is_none()) {
+        return acp::plan(request, host, plan);
+    }
+    if adds_tools {
+        let detail = "grok takes --enable and --mcp-config only over ACP; leave out --transport";
+        return Err(Problem::unsupported(detail));
+    }
+    if !host.nested_sandbox {
+        return Err(Problem::new(
+            Reason::SandboxUnavailable,
+            "Grok's own sandbox cannot start here; pass --sandbox external --transport acp",
+        ));
+    }
+    let survey = Survey::new(request, host);
 
     // The name matters: Grok parses a `.json` file as content blocks.
     let brief = host.scratch.join("brief.md");
@@ -52,26 +71,32 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     if let Some(schema) = &host.schema {
         plan.push(["--json-schema", schema]);
     }
-    plan.set("GROK_DISABLE_AUTOUPDATER", 1);
-    plan.set("GROK_SANDBOX_AUTO_ALLOW_BASH", 0);
 
     if host.flags.contains("--session-id") {
         let session = session_id(host);
         plan.witnesses.push(grok_home.join("sessions/*").join(&session).join("chat_history.jsonl"));
         plan.push(["--session-id", &session]);
     }
+    close_temporary_workspace(request, host, &grok_home, &mut plan);
+    Ok(plan)
+}
 
+fn close_temporary_workspace(
+    request: &Request,
+    host: &HostFacts,
+    grok_home: &Path,
+    plan: &mut LaunchPlan,
+) {
     let is_within = |folder: &str| request.workspace.starts_with(folder);
     let exposed = TEMPORARY.into_iter().any(is_within)
         || host.env.get("TMPDIR").is_some_and(|folder| is_within(folder))
-        || request.workspace.starts_with(&grok_home);
+        || request.workspace.starts_with(grok_home);
     if exposed && !request.writes() {
         plan.restrictions.insert(0, Mount::new(&request.workspace, Access::ReadOnly));
-        let own: [&Path; 2] = [&grok_home, &host.scratch];
+        let own: [&Path; 2] = [grok_home, &host.scratch];
         let inside = own.into_iter().filter(|path| path.starts_with(&request.workspace));
         plan.restrictions.splice(1..1, inside.map(|path| Mount::new(path, Access::Writable)));
     }
-    Ok(plan)
 }
 
 /// Whether a launch chose this session id. Ours are UUIDs of version 8, and Grok's of version 7.

@@ -1,6 +1,6 @@
 //! How a turn ends, which both formats report in the same fields.
 
-use longrein_core::{Event, Reason, Usage};
+use longrein_core::{Event, Problem, Reason, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -55,45 +55,58 @@ impl End {
             usage.cost_usd = self.cost;
             events.push(Event::Usage(usage));
         }
-        let mut fail = |reason, detail: &str| events.push(Event::fault(reason, detail));
-        match stopped_short(&self.stop_reason) {
-            Some((reason, detail)) => fail(reason, &detail),
-            None if !counted => fail(
-                Reason::MissingUsage,
-                "the last response has no token counts, so the model's stream was cut or the \
-                 model never ran; if the endpoint never reports usage, pass --allow-missing-usage",
-            ),
+        match longrein_acp::stopped_short(&self.stop_reason) {
+            Some(problem) => events.push(Event::Fault(problem)),
+            None if !counted => events.push(uncounted()),
             None => {}
         }
-        match self.structured_output {
-            _ if !structured => {}
-            Some(value) => events.push(Event::Structured { json: value.get().to_owned() }),
-            None => {
-                let cause = self.structured_output_error.unwrap_or_else(|| "none came".into());
-                events.push(Event::fault(
-                    Reason::SchemaMismatch,
-                    format!("structured output: {cause}"),
-                ));
-            }
+        if structured {
+            events.push(self::structured(self.structured_output, self.structured_output_error));
         }
         events.push(Event::Terminal);
     }
 }
 
-fn stopped_short(stop_reason: &str) -> Option<(Reason, String)> {
-    let (reason, meaning) = match stop_reason {
-        "end_turn" => return None,
-        "max_tokens" => (Reason::TokenLimit, "the answer ran out of tokens"),
-        "max_turn_requests" => (Reason::TurnLimit, "the turn made too many requests"),
-        "refusal" => (Reason::ModelRefused, "the model or a content filter refused"),
-        "cancelled" => (Reason::Cancelled, "the turn was cancelled"),
-        _ => (Reason::ProviderError, "the turn ended in a way that is not known to be success"),
-    };
-    Some((reason, format!("{meaning} (stop reason `{stop_reason}`)")))
+pub(super) fn uncounted() -> Event {
+    Event::fault(
+        Reason::MissingUsage,
+        "the last response has no token counts, so the model's stream was cut or the model never \
+         ran; if the endpoint never reports usage, pass --allow-missing-usage",
+    )
 }
 
-/// The fault for an `error` event. Grok gives no code, only a message.
+pub(super) fn structured(value: Option<Box<RawValue>>, error: Option<String>) -> Event {
+    match value {
+        Some(value) => Event::Structured { json: value.get().to_owned() },
+        None => {
+            let cause = error.unwrap_or_else(|| "none came".into());
+            Event::fault(Reason::SchemaMismatch, format!("structured output: {cause}"))
+        }
+    }
+}
+
+/// Whether a response that stopped for this reason has said everything.
+pub(super) fn is_whole(stop_reason: &str) -> bool {
+    ["end_turn", "stop", "stop_sequence", "completed"].contains(&stop_reason)
+}
+
+pub(super) fn unfinished(stop_reason: &str) -> Event {
+    let detail = format!("the last response stopped with `{stop_reason}`");
+    Event::fault(Reason::IncompleteAnswer, detail)
+}
+
+pub(super) fn brief_was_summarised() -> Event {
+    let detail = "the brief does not fit the model's context, so Grok summarised it; shorten it or \
+                  choose a model with a larger context";
+    Event::fault(Reason::TokenLimit, detail)
+}
+
 pub(super) fn error(message: &str) -> Event {
+    Event::Fault(problem(message))
+}
+
+/// The problem behind an error. Grok gives no code, only a message.
+pub(super) fn problem(message: &str) -> Problem {
     const SIGNS: [(Reason, &[&str]); 5] = [
         (Reason::SignedOut, &["not signed in", "unauthorized", "(401)", "(403)"]),
         (Reason::RateLimited, &["rate limit", "rate_limit", "too many requests", "(429)"]),
@@ -107,5 +120,5 @@ pub(super) fn error(message: &str) -> Event {
     let lowercase = message.to_lowercase();
     let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| lowercase.contains(sign)));
     let one_line = message.split_whitespace().collect::<Vec<_>>().join(" ");
-    Event::fault(known.map_or(Reason::ProviderError, |(reason, _)| *reason), &one_line)
+    Problem::new(known.map_or(Reason::ProviderError, |(reason, _)| *reason), &one_line)
 }

@@ -4,9 +4,9 @@ use longrein_core::{
     Event, Exit, MAX_LINE_BYTES, OpenCalls, Reader, Reason, Source, Terms, Usage, read_tagged,
 };
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
-use super::ending::{End, Tokens, error};
+use super::ending::{self, End, Tokens, error};
+use super::history::{self, History};
 use super::tools::{Tool, Word, check_offer};
 use crate::launch::is_our_session;
 
@@ -42,16 +42,6 @@ enum Line<'a> {
     Plan,
 }
 
-/// A line of the session's history, the witness.
-#[derive(Deserialize)]
-struct Message {
-    #[serde(rename = "type")]
-    kind: String,
-    content: String,
-    #[serde(default)]
-    tool_calls: Vec<IgnoredAny>,
-}
-
 #[derive(Default)]
 pub(crate) struct Streaming {
     launched: bool,
@@ -66,9 +56,7 @@ pub(crate) struct Streaming {
     response: String,
     /// The launch named the session, so its history can be found.
     history_is_owed: bool,
-    history_was_given: bool,
-    /// The model's last message in the history, if it is an answer.
-    witnessed: Option<String>,
+    history: History,
     calls: OpenCalls,
     called_a_tool: bool,
     usage: Usage,
@@ -106,8 +94,7 @@ impl Streaming {
                 self.begin_response(events);
                 let usage = usage.unwrap_or_default().usage();
                 (self.open, self.counted) = (false, usage.tokens() > 0);
-                let whole = ["end_turn", "stop", "stop_sequence", "completed"];
-                self.unfinished = stop_reason.filter(|reason| !whole.contains(&reason.as_str()));
+                self.unfinished = stop_reason.filter(|reason| !ending::is_whole(reason));
                 self.usage += usage;
                 events.push(Event::Usage(self.usage));
             }
@@ -127,17 +114,12 @@ impl Streaming {
             }
             Line::MaxTurnsReached => events.push(Event::fault(Reason::TurnLimit, "out of turns")),
             Line::AutoCompactCompleted if self.usage.tokens() == 0 && !self.called_a_tool => {
-                let detail = "the brief does not fit the model's context, so Grok summarised it; \
-                              shorten it or choose a model with a larger context";
-                events.push(Event::fault(Reason::TokenLimit, detail));
+                events.push(ending::brief_was_summarised());
             }
             Line::End(end) => {
                 self.history_is_owed = self.launched && end.session().is_some_and(is_our_session);
                 end.emit(self.counted, self.structured, events);
-                events.extend(self.unfinished.take().map(|reason| {
-                    let detail = format!("the last response stopped with `{reason}`");
-                    Event::fault(Reason::IncompleteAnswer, detail)
-                }));
+                events.extend(self.unfinished.take().map(|reason| ending::unfinished(&reason)));
             }
             Line::AvailableCommands { .. } | Line::AutoCompactCompleted | Line::Plan => {}
         }
@@ -153,13 +135,7 @@ impl Reader for Streaming {
                     self.read(line, events);
                 }
             }
-            Source::Witness => {
-                self.history_was_given = true;
-                let message = serde_json::from_str::<Message>(line).ok();
-                if let Some(message) = message.filter(|message| message.kind == "assistant") {
-                    self.witnessed = message.tool_calls.is_empty().then_some(message.content);
-                }
-            }
+            Source::Witness => self.history.line(line),
             _ if line.contains("bwrap") || line.contains("bubblewrap") => {
                 self.sandbox_error.get_or_insert_with(|| line.to_owned());
             }
@@ -174,28 +150,11 @@ impl Reader for Streaming {
         {
             events.push(Event::fault(Reason::SandboxUnavailable, &line));
         }
-        // When a connection drops, Grok asks again and prints the new text straight after the
-        // lost text. Only its history shows where the real answer starts.
-        let streamed = self.response.trim();
-        let must_agree = self.history_is_owed || self.history_was_given;
+        let must_agree = self.history_is_owed || self.history.was_given();
         if !must_agree && !self.launched {
-            let detail = "without Grok's session history (--witness), the answer may begin with \
-                          the text of a lost attempt";
-            events.push(Event::Notice { detail: detail.into() });
+            events.push(history::absent());
         }
-        match self.witnessed.take() {
-            Some(text) if text.trim() == streamed => {}
-            Some(text) if streamed.ends_with(text.trim()) => {
-                let detail = "Grok asked the model again; the lost attempt is left out".into();
-                events.extend([Event::Notice { detail }, Event::Response, Event::Text { text }]);
-            }
-            _ if must_agree && (self.counted || !self.launched) && !streamed.is_empty() => events
-                .push(Event::fault(
-                    Reason::MissingEvidence,
-                    "Grok's session history is missing or does not end with the answer, so the \
-                 answer may begin with the text of a lost attempt",
-                )),
-            _ => {}
-        }
+        let must_agree = must_agree && (self.counted || !self.launched);
+        events.extend(self.history.confirm(&self.response, must_agree));
     }
 }

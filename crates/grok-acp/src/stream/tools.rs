@@ -139,10 +139,13 @@ pub(super) fn check_offer(tools: &[Word]) -> Option<Event> {
     };
     let extra: Vec<_> =
         tools.iter().map(|name| name.0.as_ref()).filter(|at| !expected(at)).collect();
+    (!extra.is_empty()).then(|| offers_too_much(&extra.join(", ")))
+}
+
+pub(super) fn offers_too_much(tools: &str) -> Event {
     let detail = format!(
-        "Grok offers tools that the run turned off ({}); use a version that `longrein profiles \
-         grok` lists",
-        extra.join(", ")
+        "Grok offers tools that the run turned off ({tools}); use a version that `longrein \
+         profiles grok` lists"
     );
-    (!extra.is_empty()).then(|| Event::fault(Reason::PermissionsWidened, detail))
+    Event::fault(Reason::PermissionsWidened, detail)
 }
