@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
-use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
 
