@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::abridge;
+use crate::text::{abridge, digest};
 use crate::{Problem, Reason};
 
 /// One normalised event.
@@ -25,6 +25,15 @@ pub enum Event {
     Thought { text: String },
     /// The model called a tool, so no earlier text is the answer.
     ToolStarted(ToolCall),
+    /// What the tool call `id` printed, just before it ends. See [`Event::tool_output`].
+    #[non_exhaustive]
+    ToolOutput {
+        id: String,
+        exit_code: Option<i64>,
+        tail: String,
+        #[serde(skip)]
+        digest: u64,
+    },
     /// The tool call `id` ended.
     ToolFinished { id: String, outcome: ToolOutcome },
     /// What the run has used so far, in total.
@@ -41,6 +50,8 @@ pub enum Event {
     Fault(Problem),
     /// The terminal event. With no fault before it, the CLI affirms success.
     Terminal,
+    /// Another turn of the run begins, `after` one that failed for this reason. Never from a reader.
+    Round { number: u64, after: Option<Reason> },
     /// The worker has printed nothing for this long. Comes from the clock, never from a reader.
     Quiet { seconds: u64 },
     /// An event that a later release wrote.
@@ -49,6 +60,18 @@ pub enum Event {
 }
 
 impl Event {
+    /// The [`ToolOutput`](Self::ToolOutput) with the last 2 KiB of `output`. Leave out of `output`
+    /// what the CLI adds anew each time, such as a duration, or no repeat of the call is noticed.
+    pub fn tool_output(id: impl Into<String>, exit_code: Option<i64>, output: &str) -> Self {
+        let mut tail = &output[output.ceil_char_boundary(output.len().saturating_sub(2048))..];
+        if tail.len() < output.len() {
+            // A word that is cut may be the end of a secret, too short to be masked.
+            tail = tail.trim_start_matches(|c: char| !c.is_whitespace()).trim_start();
+        }
+        let digest = digest(&(exit_code, output));
+        Self::ToolOutput { id: id.into(), exit_code, tail: tail.to_owned(), digest }
+    }
+
     /// The [`Fault`](Self::Fault) for a new problem.
     pub fn fault(reason: Reason, detail: impl Into<String>) -> Self {
         Self::Fault(Problem::new(reason, detail))
@@ -67,6 +90,19 @@ pub struct ToolCall {
     pub kind: ToolKind,
     /// The command or path, shortened if it is long.
     pub subject: String,
+    /// A digest of all that the tool was given, if that is known.
+    #[serde(skip)]
+    pub(crate) input: Fingerprint,
+}
+
+/// Is equal to any other, so that a call equals itself after a trip through JSON.
+#[derive(Debug, Clone, Copy, Default, Eq)]
+pub(crate) struct Fingerprint(pub(crate) Option<u64>);
+
+impl PartialEq for Fingerprint {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl ToolCall {
@@ -77,8 +113,18 @@ impl ToolCall {
         kind: ToolKind,
         subject: impl Into<String>,
     ) -> Self {
-        let (name, subject) = (abridge(name.into(), 200), abridge(subject.into(), 1000));
-        Self { id: id.into(), name, kind, subject }
+        let subject = subject.into();
+        let input = Fingerprint((kind == ToolKind::Shell).then(|| digest(&subject)));
+        let (name, subject) = (abridge(name.into(), 200), abridge(subject, 1000));
+        Self { id: id.into(), name, kind, subject, input }
+    }
+
+    /// The call with the text of its arguments, by which a repeat of it is known. A shell call is
+    /// known by its command alone.
+    #[must_use]
+    pub fn with_input(mut self, input: &str) -> Self {
+        self.input.0.get_or_insert_with(|| digest(input));
+        self
     }
 }
 

@@ -81,6 +81,8 @@ pub struct HostFacts {
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// The JSON Schema to hand to a CLI that has structured output, on one line.
     pub schema: Option<String>,
+    /// The id of the conversation to continue. Its files are in place before the launch.
+    pub resume: Option<String>,
     /// Each probed path that exists, with its text (empty for [`Probe::Exists`]).
     pub files: BTreeMap<PathBuf, String>,
     /// Answers to [`Probe::Command`], by arguments.
@@ -108,6 +110,7 @@ impl HostFacts {
             guard_command: None,
             mcp_servers: BTreeMap::new(),
             schema: None,
+            resume: None,
             files: BTreeMap::new(),
             outputs: BTreeMap::new(),
         }
@@ -118,6 +121,16 @@ impl HostFacts {
         self.guard_command
             .as_deref()
             .unwrap_or("echo 'longrein: this launch has no gate' >&2; exit 2")
+    }
+
+    /// The id of the conversation to continue, or else a UUID of version 8 for a new one, so that
+    /// its files can be found before the stream names it.
+    pub fn conversation_id(&self) -> String {
+        let half = |salt: u8| crate::text::digest(&(salt, &self.id, &self.scratch));
+        let hex = format!("{:016x}{:016x}", half(0), half(1));
+        let parts = (&hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
+        let new = || format!("{}-{}-8{}-8{}-{}", parts.0, parts.1, parts.2, parts.3, parts.4);
+        self.resume.clone().unwrap_or_else(new)
     }
 
     /// The text of a probed file, or `None` if it does not exist.

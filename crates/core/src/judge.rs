@@ -43,6 +43,12 @@ pub struct Terms {
     pub launched: bool,
     /// The request's preset.
     pub preset: Option<Preset>,
+    /// The answer's `STATUS` line counts, and is taken out of it.
+    pub status_line: bool,
+    /// The conversation that the turn had to continue.
+    pub resumed: Option<crate::Resumed>,
+    /// For the cost, where the CLI reports none.
+    pub prices: Option<crate::Prices>,
     /// Where the worker's commands could write, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub openings: Option<crate::Openings>,
@@ -69,6 +75,8 @@ impl Terms {
             launched: true,
             preset: request.preset,
             enable: request.enable.clone(),
+            status_line: request.asks_status(),
+            prices: request.prices,
             ..Self::default()
         }
     }
@@ -196,6 +204,17 @@ impl Judge {
         self.clock.tick(now)
     }
 
+    /// Takes what a [`Meter`](crate::Meter) has counted so far.
+    pub fn metered(&mut self, usage: crate::Usage, observe: &mut dyn FnMut(&Event)) {
+        self.hearing.health.metered(usage);
+        observe(&Event::Usage(self.hearing.health.usage()));
+    }
+
+    /// The problem, once the turn has used more than a cap allows.
+    pub fn past_a_cap(&self) -> Option<Problem> {
+        self.hearing.health.past_a_cap()
+    }
+
     /// Whether the output shows that the worker must not go on.
     pub fn must_stop(&self) -> bool {
         self.hearing.health.must_stop()
@@ -303,6 +322,9 @@ impl Hearing {
                 recognise_empty_account(problem);
             }
             self.health.apply(event);
+            if let Event::Usage(usage) = event {
+                *usage = self.health.usage();
+            }
             observe(event);
         }
         self.events.clear();

@@ -43,6 +43,9 @@ pub struct LaunchPlan {
     /// The gate opens them to the file tools.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_paths: Vec<Mount>,
+    /// Where the CLI stores the conversation, if it can continue one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<crate::ConversationFiles>,
     /// The MCP servers that will load.
     pub mcp_servers: Vec<String>,
     /// Things about this launch that the result should say.
@@ -73,6 +76,7 @@ impl LaunchPlan {
             pty: false,
             witnesses: Vec::new(),
             tool_paths: Vec::new(),
+            conversation: None,
             mcp_servers: Vec::new(),
             notes: Vec::new(),
             messages: Vec::new(),

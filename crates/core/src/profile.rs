@@ -74,6 +74,10 @@ pub struct Profile {
     pub takes_mcp_config: bool,
     /// The CLI takes a JSON Schema, and its reader emits the value.
     pub structured_output: bool,
+    /// A plan names the conversation's files, and can continue it.
+    pub continues: bool,
+    /// The CLI works out its cost while it runs, so a cap on that needs no prices.
+    pub reports_cost: bool,
     /// The stream has no terminal marker, so a report of claims is the affirmation.
     pub needs_claims: bool,
     /// The output format is unobserved, so no output is an answer before an approval.
@@ -121,6 +125,8 @@ impl Profile {
             enables: &[],
             takes_mcp_config: false,
             structured_output: false,
+            continues: false,
+            reports_cost: false,
             needs_claims: false,
             needs_approval: false,
             deadlines: Deadlines::DEFAULT,

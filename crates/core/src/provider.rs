@@ -31,6 +31,11 @@ pub trait Provider: Send + Sync {
     fn driver(&self, _terms: &Terms, _messages: &[String]) -> Option<Box<dyn Driver>> {
         None
     }
+
+    /// A meter for one turn, if the stream says nothing of tokens until its end.
+    fn meter(&self) -> Option<Box<dyn crate::Meter>> {
+        None
+    }
 }
 
 /// Where a line came from.

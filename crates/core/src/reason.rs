@@ -96,6 +96,7 @@ reasons! {
     Looping "looping" false "One tool call got the same result too many times in a row.",
     Blocked "blocked" false "The worker says that it cannot go on.",
     Unmerged "unmerged" false "A merge or rebase was left unfinished.",
+    NotContinued "not_continued" false "The CLI started afresh, or in another folder, when it had to continue.",
     OutOfCredit "out_of_credit" false "The account has no credit.",
 }
 

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// One job for one worker.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Request {
     /// The model.
@@ -87,6 +87,15 @@ pub struct Request {
     /// How often a failed check, report or schema goes back to the worker.
     #[serde(default)]
     pub repair: u32,
+    /// The run whose conversation and workspace this one continues.
+    #[serde(default)]
+    pub continues: Option<InvocationId>,
+    /// What the repository says of itself. Under a preset, `None` has it read before the worker.
+    #[serde(default)]
+    pub project: Option<crate::Project>,
+    /// The model's prices, for a CLI that reports no cost; `None` takes the user's.
+    #[serde(default)]
+    pub prices: Option<crate::Prices>,
     /// The name of the batch's job that this run is an attempt at.
     #[serde(default)]
     pub job: Option<String>,
@@ -126,6 +135,9 @@ impl Request {
             require_changes: false,
             expect_red: false,
             repair: 0,
+            continues: None,
+            project: None,
+            prices: None,
             job: None,
         }
     }
@@ -147,6 +159,11 @@ impl Request {
     /// Whether a rule or a preset approves any command.
     pub fn runs_commands(&self) -> bool {
         self.preset.is_some() || self.allow.iter().any(|rule| rule.tool() == RuleTool::Bash)
+    }
+
+    /// Whether the worker is asked for a `STATUS` line. A report or a schema leaves no room for one.
+    pub fn asks_status(&self) -> bool {
+        self.preset.is_some() && self.report == Report::Text
     }
 
     /// Whether this is a rehearsal with [`Rehearse::installed_config`].

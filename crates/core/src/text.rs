@@ -23,6 +23,12 @@ pub fn one_line(text: &str, width: usize) -> String {
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// Tells values apart within one run.
+pub(crate) fn digest(value: &(impl std::hash::Hash + ?Sized)) -> u64 {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
 /// Shortens `text` to about `limit` bytes by dropping its middle.
 pub(crate) fn abridge(text: String, limit: usize) -> String {
     if text.len() <= limit {

@@ -80,6 +80,12 @@ pub struct Verdict {
     pub changed_files: Option<Vec<String>>,
     /// The check commands that ran.
     pub checks: Vec<CheckResult>,
+    /// Each turn of the worker: the first, and then any repairs.
+    #[serde(default)]
+    pub rounds: Vec<Round>,
+    /// The run that this one continues.
+    #[serde(default)]
+    pub continues: Option<InvocationId>,
     /// What the guard decided; absent when the run was not guarded.
     pub guard: Option<Vec<GuardDecision>>,
 }
@@ -115,6 +121,8 @@ impl Verdict {
             mcp_servers: Vec::new(),
             changed_files: None,
             checks: Vec::new(),
+            rounds: Vec::new(),
+            continues: None,
             guard: None,
         }
     }
@@ -152,6 +160,29 @@ impl Verdict {
         if let Outcome::Failed(problem) | Outcome::Refused(problem) = &mut self.outcome {
             problem.detail = format!("{}; {remedy}", problem.detail.trim_end_matches('.'));
         }
+    }
+
+    /// Fails a run for `problem`, ahead of any reason that it had.
+    pub fn overrule(&mut self, problem: Problem) {
+        match &mut self.outcome {
+            Outcome::Failed(first) => {
+                self.other_problems.insert(0, std::mem::replace(first, problem))
+            }
+            _ => self.fail(problem),
+        }
+    }
+
+    /// This verdict with what `replay`, a new judgement of the same output, makes of that output.
+    #[must_use]
+    pub fn rejudged(self, replay: Self) -> Self {
+        let Self { outcome, exit_code, usage, session_id, tool_calls, .. } = replay;
+        let Self { other_problems, tolerated, drift, mut rounds, .. } = replay;
+        for (round, first) in rounds.iter_mut().zip(&self.rounds) {
+            round.checks.clone_from(&first.checks);
+        }
+        rounds.truncate(self.rounds.len());
+        let judged = Self { outcome, exit_code, usage, session_id, tool_calls, ..self };
+        Self { other_problems, tolerated, drift, rounds, ..judged }
     }
 
     /// Fails a run that had succeeded. One that had not keeps its reason, and lists this too.
@@ -264,6 +295,27 @@ pub enum Confinement {
     /// Something that a later release wrote.
     #[serde(other)]
     Unknown,
+}
+
+/// One turn of the worker, with its proof.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Round {
+    /// Tokens and cost of this turn alone.
+    pub usage: Usage,
+    /// The check commands that ran after it.
+    pub checks: Vec<CheckResult>,
+    /// Why it did not succeed.
+    pub reason: Option<Reason>,
+}
+
+impl Round {
+    /// The round that has this verdict.
+    pub fn of(verdict: &Verdict) -> Self {
+        Self { usage: verdict.usage, checks: verdict.checks.clone(), reason: verdict.reason() }
+    }
 }
 
 /// How one check command ended.

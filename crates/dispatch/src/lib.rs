@@ -18,13 +18,17 @@
 
 mod after;
 mod capture;
+mod conversation;
 mod doctor;
 mod environment;
 mod gate;
 mod installation;
+mod keeper;
 mod machine;
 mod options;
 mod prepare;
+mod prices;
+mod project;
 mod qualify;
 mod record;
 mod recorded;
@@ -36,6 +40,7 @@ mod supervise;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use longrein_core as core;
 use longrein_core::{Event, Problem, Provider, Request, Verdict};
@@ -44,11 +49,14 @@ pub use longrein_settings::Places;
 pub use doctor::{Finding, Health};
 use environment::Environment;
 pub use installation::Installation;
+pub use keeper::{Keeper, Kept};
 pub use options::Options;
 pub use prepare::{Preview, fresh_id};
+pub use project::read_project;
 pub use qualify::{Approval, Evidence, SmokeCheck, smoke_request};
-pub use record::{Pruned, Record, Retention};
+pub use record::{Pruned, Record, RecordedTurn, Retention};
 pub use recorded::{Recorded, judge};
+pub use session::Session;
 
 /// Runs one request with this process's environment and folders.
 pub async fn run(provider: &dyn Provider, request: Request) -> Verdict {
@@ -64,6 +72,7 @@ pub struct Dispatcher {
     places: Places,
     env: Environment,
     guard_config: Option<PathBuf>,
+    keeper: Option<Arc<dyn Keeper>>,
     proofs: machine::Proofs,
     gate: Option<std::sync::Arc<dyn core::Gate>>,
 }
@@ -82,10 +91,17 @@ impl Dispatcher {
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { places, env, guard_config: None, gate: None, proofs: Default::default() }
+        Self {
+            places,
+            env,
+            guard_config: None,
+            gate: None,
+            keeper: None,
+            proofs: Default::default(),
+        }
     }
 
-    /// Guarded runs take their rules from this file, in place of the user's `longrein.toml`.
+    /// Runs take the guard's rules and the prices from this file, in place of the user's `longrein.toml`.
     pub fn with_guard_config(self, path: PathBuf) -> Self {
         Self { guard_config: Some(path), ..self }
     }
@@ -96,6 +112,11 @@ impl Dispatcher {
     #[must_use]
     pub fn with_gate(self, gate: impl core::Gate + 'static) -> Self {
         Self { gate: Some(std::sync::Arc::new(gate)), ..self }
+    }
+
+    /// Runs have their workspace looked after by `keeper`.
+    pub fn with_keeper(self, keeper: Arc<dyn Keeper>) -> Self {
+        Self { keeper: Some(keeper), ..self }
     }
 
     /// The folders that hold records, evidence and approvals.
@@ -120,8 +141,7 @@ impl Dispatcher {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Verdict {
         let purpose = prepare::Purpose::Run;
-        session::run(self, provider, request, purpose, &mut observe, std::pin::pin!(interrupt))
-            .await
+        session::run(self, provider, request, purpose, &mut observe, interrupt).await
     }
 
     /// `text` without the secrets that a worker given this request could have learnt.

@@ -7,8 +7,10 @@ use longrein_core::{
     Event, Exit, Judge, Problem, Provider, Reason, Report, Source, Terms, Verdict,
 };
 
-use crate::Record;
 use crate::after::Form;
+use crate::record::Ending;
+use crate::session::{Numbering, add_turn};
+use crate::{Record, RecordedTurn};
 
 /// The captured output of a run that longrein need not have started.
 #[non_exhaustive]
@@ -67,58 +69,85 @@ impl Record {
         provider: &dyn Provider,
         observe: &mut dyn FnMut(&Event),
     ) -> Result<Verdict, Problem> {
-        let mut judge = Judge::new(provider, &self.opening.terms)?;
-        let mut stdout = self.output(Source::Stdout).map_err(unreadable)?;
-        let mut read = 0;
-        for (offset, problem) in self.closing.iter().flat_map(|closing| &closing.ending.stops) {
-            let before = stdout.by_ref().take(offset.saturating_sub(read));
-            feed(&mut judge, Source::Stdout, before, observe)?;
-            judge.stop(problem.clone());
-            read = *offset;
-        }
-        feed(&mut judge, Source::Stdout, stdout, observe)?;
-        for source in [Source::Stderr, Source::Witness] {
-            feed(&mut judge, source, self.output(source).map_err(unreadable)?, observe)?;
-        }
+        let turns = self.turns()?;
         let Some(closing) = &self.closing else {
-            let detail = "the run has no result: it is still going, or longrein was killed";
-            judge.stop(Problem::new(Reason::Interrupted, detail));
-            let mut verdict = judge.finish(Exit::Signal(0), observe);
+            let verdicts = replay_all(provider, turns.iter().map(|turn| (turn, None)), observe)?;
+            let mut verdict = verdicts.ok_or_else(|| unreadable(io::ErrorKind::NotFound.into()))?;
             verdict.run_id = Some(self.id().clone());
             return Ok(verdict);
         };
-        if closing.ending.truncated {
-            judge.stop(Problem::new(
-                Reason::MissingEvidence,
-                "the record holds only 1 GiB of output",
-            ));
-        }
-        let mut verdict = judge.finish(closing.ending.exit, observe);
-        closing.ending.afterwards.iter().for_each(|problem| verdict.fail(problem.clone()));
+        let endings = closing.earlier.iter().chain([&closing.ending]).map(Some);
+        let replayed = replay_all(provider, turns.iter().zip(endings), observe)?;
+        let mut replayed =
+            replayed.filter(|_| turns.len() > closing.earlier.len()).ok_or_else(|| {
+                Problem::bad_request(format!("the record of run {} lacks a turn", self.id()))
+            })?;
 
-        let first = closing.verdict.clone();
-        let request = self.request();
-        // Checks are skipped after a failure, so a kinder reader alone cannot make a success.
-        let unchecked = request.report != Report::Text || !request.checks.is_empty();
-        if unchecked && first.answer().is_none() && verdict.answer().is_some() {
+        let (first, request) = (&closing.verdict, self.request());
+        // The proof is skipped after a failure, so a kinder reader alone cannot make a success.
+        let unproven = request.report != Report::Text
+            || !request.checks.is_empty()
+            || request.require_changes
+            || request.own_repository.is_some();
+        if unproven && first.answer().is_none() && replayed.answer().is_some() {
             let detail =
                 "the output now passes, but the run's report and checks were never verified";
-            verdict.fail(Problem::new(Reason::MissingEvidence, detail));
+            replayed.fail(Problem::new(Reason::MissingEvidence, detail));
         }
-        verdict.provider_version = first.provider_version;
-        verdict.qualified = first.qualified;
-        verdict.model = first.model;
-        verdict.run_id = first.run_id;
-        verdict.rehearsed = first.rehearsed;
-        verdict.confinement = first.confinement;
-        verdict.duration_ms = first.duration_ms;
-        verdict.notes = first.notes;
-        verdict.mcp_servers = first.mcp_servers;
-        verdict.changed_files = first.changed_files;
-        verdict.checks = first.checks;
-        verdict.guard = first.guard;
-        Ok(verdict)
+        Ok(first.clone().rejudged(replayed))
     }
+}
+
+/// The verdict on these turns. One with no ending is from a run that has no result.
+fn replay_all<'a>(
+    provider: &dyn Provider,
+    turns: impl Iterator<Item = (&'a RecordedTurn, Option<&'a Ending>)>,
+    observe: &mut dyn FnMut(&Event),
+) -> Result<Option<Verdict>, Problem> {
+    let mut so_far = None;
+    for (turn, ending) in turns {
+        let numbering = Numbering::after(so_far.as_ref());
+        if let Some(start) = &numbering.start {
+            observe(start);
+        }
+        let verdict = replay(provider, turn, ending, &mut |event| numbering.show(event, observe))?;
+        let afterwards = ending.map(|ending| &ending.afterwards[..]).unwrap_or_default();
+        so_far = Some(add_turn(so_far, verdict, afterwards));
+    }
+    Ok(so_far)
+}
+
+fn replay(
+    provider: &dyn Provider,
+    turn: &RecordedTurn,
+    ending: Option<&Ending>,
+    observe: &mut dyn FnMut(&Event),
+) -> Result<Verdict, Problem> {
+    let mut judge = Judge::new(provider, &turn.terms)?;
+    let mut stdout = turn.output(Source::Stdout).map_err(unreadable)?;
+    let mut read = 0;
+    for (offset, problem) in ending.iter().flat_map(|ending| &ending.stops) {
+        let before = stdout.by_ref().take(offset.saturating_sub(read));
+        feed(&mut judge, Source::Stdout, before, observe)?;
+        judge.stop(problem.clone());
+        read = *offset;
+    }
+    feed(&mut judge, Source::Stdout, stdout, observe)?;
+    if let Some(usage) = ending.and_then(|ending| ending.metered) {
+        judge.metered(usage, observe);
+    }
+    for source in [Source::Stderr, Source::Witness] {
+        feed(&mut judge, source, turn.output(source).map_err(unreadable)?, observe)?;
+    }
+    let Some(ending) = ending else {
+        let detail = "the run has no result: it is still going, or longrein was killed";
+        judge.stop(Problem::new(Reason::Interrupted, detail));
+        return Ok(judge.finish(Exit::Signal(0), observe));
+    };
+    if ending.truncated {
+        judge.stop(Problem::new(Reason::MissingEvidence, "the record holds only 1 GiB of output"));
+    }
+    Ok(judge.finish(ending.exit, observe))
 }
 
 fn feed(

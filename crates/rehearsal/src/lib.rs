@@ -24,5 +24,5 @@ mod reply;
 mod script;
 mod wire;
 
-pub use model::Model;
+pub use model::{Model, Progress};
 pub use script::Script;

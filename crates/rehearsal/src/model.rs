@@ -68,6 +68,36 @@ impl Model {
     pub fn steps_left(&self) -> usize {
         lock(&self.stage.play).steps_left()
     }
+
+    /// Follows how far the script has been played.
+    pub fn progress(&self) -> Progress {
+        Progress(Arc::clone(&self.stage))
+    }
+
+    /// Goes on where an earlier model of the same script stopped, which had [`played`](Progress::played)
+    /// this much. A script that was played to its end starts again.
+    pub fn go_on_from(&self, played: &[u64]) {
+        lock(&self.stage.play).go_on_from(played);
+        // A conversation must not hold two calls or messages with one id.
+        self.stage.serial.fetch_add(played.iter().sum(), Ordering::Relaxed);
+    }
+}
+
+/// How far a [`Model`] has played its script, for another to go on from there.
+#[derive(Clone)]
+pub struct Progress(Arc<Stage>);
+
+impl Progress {
+    /// How often each step has been played.
+    pub fn played(&self) -> Vec<u64> {
+        lock(&self.0.play).played()
+    }
+}
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Progress").field(&self.played()).finish()
+    }
 }
 
 impl Drop for Model {

@@ -61,6 +61,24 @@ impl Play {
         })
     }
 
+    pub(crate) fn played(&self) -> Vec<u64> {
+        self.steps.iter().map(|(_, played)| *played).collect()
+    }
+
+    pub(crate) fn go_on_from(&mut self, earlier: &[u64]) {
+        for ((step, played), earlier) in self.steps.iter_mut().zip(earlier) {
+            *played = match step.times {
+                Times::Count(count) => count.min(*earlier),
+                Times::Always => *earlier,
+            };
+        }
+        if self.steps.iter().all(|(step, played)| step.times == Times::Count(*played)) {
+            for (_, played) in &mut self.steps {
+                *played = 0;
+            }
+        }
+    }
+
     pub(crate) fn steps_left(&self) -> usize {
         let left = |(step, played): &&(Arc<Step>, u64)| match step.times {
             Times::Count(count) => *played < count,

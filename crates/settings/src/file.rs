@@ -15,7 +15,7 @@ pub const FILE_NAME: &str = "longrein.toml";
 
 const FORMAT_VERSION: &str = "1";
 const MAX_BYTES: u64 = 1 << 20;
-const SECTIONS: [&str; 5] = ["run", "guard", "memory", "work", "panel"];
+const SECTIONS: [&str; 7] = ["run", "project", "prices", "guard", "memory", "work", "panel"];
 
 /// A configuration file that cannot be used, and why.
 #[derive(Debug, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use crate::{Preset, Problem, Reason, Terms, Waivers};
 
-fn is_about_one_call(problem: &Problem) -> bool {
+pub(super) fn is_about_one_call(problem: &Problem) -> bool {
     matches!(problem.reason, Reason::ToolFailed | Reason::ToolDenied)
 }
 

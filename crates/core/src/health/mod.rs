@@ -5,6 +5,9 @@
 mod account;
 mod blame;
 mod clock;
+mod repeats;
+mod spending;
+mod status_line;
 mod tools;
 
 use serde::{Deserialize, Serialize};
@@ -12,12 +15,15 @@ pub use tools::OpenCalls;
 
 pub(crate) use account::recognise_empty_account;
 pub(crate) use clock::Clock;
+use repeats::Repeats;
+use spending::Spending;
 use tools::Tools;
 
 use crate::text::abridge;
 use crate::verdict::Outcome;
 use crate::{
-    Event, MAX_LINE_BYTES, Preset, Problem, Reason, Terms, Tolerance, Usage, Verdict, Waivers,
+    Event, MAX_LINE_BYTES, Preset, Problem, Reason, Resumed, Terms, Tolerance, Usage, Verdict,
+    Waivers,
 };
 
 /// How many entries a list in the verdict holds, so that memory does not grow with the stream.
@@ -59,7 +65,11 @@ pub(crate) struct Health {
     tolerated: Vec<Problem>,
     drift: Vec<String>,
     notes: Vec<String>,
-    usage: Usage,
+    spending: Spending,
+    repeats: Repeats,
+    resumed: Option<Resumed>,
+    status_line: bool,
+    writes: bool,
     session: Option<String>,
 }
 
@@ -79,7 +89,11 @@ impl Health {
             tolerated: Vec::new(),
             drift: Vec::new(),
             notes: Vec::new(),
-            usage: Usage::default(),
+            spending: Spending::new(terms),
+            repeats: Repeats::new(terms.limits.max_repeats),
+            resumed: terms.resumed.clone(),
+            status_line: terms.status_line,
+            writes: terms.writes,
             session: None,
         }
     }
@@ -98,7 +112,12 @@ impl Health {
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
-            Event::Session { id } => self.session = Some(abridge(id.clone(), 200)),
+            Event::Session { id } => {
+                let id = self.session.insert(abridge(id.clone(), 200));
+                if let Some(Err(problem)) = self.resumed.as_ref().map(|it| it.check_id(id)) {
+                    self.latch(problem);
+                }
+            }
             Event::Model { name } => self.models.hear(name),
             Event::Response => self.forget_response(),
             Event::Text { text } => self.extend_response(text),
@@ -109,7 +128,16 @@ impl Health {
                     self.latch(problem);
                 }
             }
+            Event::ToolOutput { id, digest, .. } => {
+                if self.tools.is_running(id) {
+                    self.repeats.output(id, *digest);
+                }
+            }
             Event::ToolFinished { id, outcome } => {
+                let call = self.tools.running(id);
+                if let Some(problem) = call.and_then(|call| self.repeats.finish(call, outcome)) {
+                    self.latch(problem);
+                }
                 if self.tools.is_running(id) && !self.response.trim().is_empty() {
                     self.forget_response();
                     self.torn = true;
@@ -118,7 +146,10 @@ impl Health {
                     self.latch(problem);
                 }
             }
-            Event::Usage(usage) => self.usage = *usage,
+            Event::Usage(usage) => {
+                self.spending.reported = *usage;
+                self.hold_to_caps();
+            }
             Event::Structured { json } => self.structured = Some(json.clone()),
             Event::Notice { detail } => list_once(&mut self.notes, abridge(detail.clone(), 1000)),
             Event::Drift { kind } => list_once(&mut self.drift, abridge(kind.clone(), 200)),
@@ -129,8 +160,28 @@ impl Health {
             Event::Terminal => self.ended = true,
             Event::Thought { .. }
             | Event::Retrying { .. }
+            | Event::Round { .. }
             | Event::Quiet { .. }
             | Event::Unknown => {}
+        }
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.spending.usage()
+    }
+
+    pub(crate) fn metered(&mut self, usage: Usage) {
+        self.spending.metered = usage;
+        self.hold_to_caps();
+    }
+
+    pub(crate) fn past_a_cap(&self) -> Option<Problem> {
+        self.spending.past_a_cap()
+    }
+
+    fn hold_to_caps(&mut self) {
+        if let Some(problem) = self.past_a_cap() {
+            self.latch(problem);
         }
     }
 
@@ -165,7 +216,12 @@ impl Health {
         // holds what it went on to say.
         self.must_stop |= matches!(
             problem.reason,
-            Reason::PermissionsWidened | Reason::ToolLimit | Reason::OutputTooLarge
+            Reason::PermissionsWidened
+                | Reason::ToolLimit
+                | Reason::OutputTooLarge
+                | Reason::BudgetSpent
+                | Reason::Looping
+                | Reason::NotContinued
         );
         if problem.reason == Reason::Interrupted {
             self.problems.insert(0, problem);
@@ -185,8 +241,12 @@ impl Health {
 
     /// The verdict, given how the worker ended and the last of its standard error.
     pub(crate) fn conclude(mut self, provider: &str, exit: Exit, stderr: &str) -> Verdict {
-        let answer = self.structured.take().unwrap_or_else(|| std::mem::take(&mut self.response));
+        let mut answer =
+            self.structured.take().unwrap_or_else(|| std::mem::take(&mut self.response));
         let unaffirmed = self.missing_affirmation(exit, stderr, &answer);
+        if unaffirmed.is_none() && self.problems.iter().all(blame::is_about_one_call) {
+            self.question_the_ending(&mut answer);
+        }
         let mut problems = blame::rank(std::mem::take(&mut self.problems), unaffirmed, self.ended);
         blame::advise(&mut problems, self.waivers, self.fitting_preset);
         let mut problems = problems.into_iter();
@@ -198,7 +258,7 @@ impl Health {
             Exit::Code(code) => Some(code),
             Exit::Signal(_) => None,
         };
-        verdict.usage = self.usage;
+        verdict.usage = self.spending.usage();
         verdict.session_id = self.session;
         verdict.tool_calls = self.tools.calls();
         verdict.tolerated = self.tolerated;
@@ -206,6 +266,27 @@ impl Health {
         verdict.drift = self.drift;
         verdict.notes = self.notes;
         verdict
+    }
+
+    /// What can still fail a turn that the CLI has finished with an answer.
+    fn question_the_ending(&mut self, answer: &mut String) {
+        if self.resumed.is_some() && self.session.is_none() {
+            let detail = "the CLI did not say which conversation it continued";
+            self.latch(Problem::new(Reason::NotContinued, detail));
+        }
+        if let Some(problem) = self.spending.uncounted() {
+            self.latch(problem);
+        }
+        match self.status_line.then(|| status_line::take(answer)) {
+            Some(Err(problem)) => self.latch(problem),
+            Some(Ok(false)) => self.notes.push("the answer has no STATUS line".into()),
+            // A worker that cannot write has nothing but its answer to show.
+            Some(Ok(true)) if answer.is_empty() && !self.writes => {
+                let detail = "the worker's answer is nothing but its STATUS line";
+                self.latch(Problem::new(Reason::EmptyAnswer, detail));
+            }
+            _ => {}
+        }
     }
 
     fn missing_affirmation(&self, exit: Exit, stderr: &str, answer: &str) -> Option<Problem> {

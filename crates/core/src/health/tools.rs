@@ -49,6 +49,10 @@ impl Tools {
         !self.running.is_empty()
     }
 
+    pub(super) fn running(&self, id: &str) -> Option<&ToolCall> {
+        self.running.get(id)
+    }
+
     pub(super) fn is_running(&self, id: &str) -> bool {
         self.running.contains_key(id)
     }

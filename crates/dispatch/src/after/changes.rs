@@ -39,7 +39,7 @@ impl Stamp {
 }
 
 impl Snapshot {
-    /// `None` outside a git workspace, and past the limit on files. `skipped` are longrein's own.
+    /// `None` past the limit on files. `skipped` are longrein's own.
     pub(crate) fn take(workspace: PathBuf, skipped: Vec<PathBuf>, writes: bool) -> Option<Self> {
         let mut snapshot = Self { workspace, skipped, files: BTreeMap::new() };
         let mut budget = if writes { HASH_BUDGET } else { 0 };
@@ -54,23 +54,33 @@ impl Snapshot {
     }
 
     /// The files that were added, removed or changed since, relative to the workspace.
-    pub(crate) fn changes(self) -> Option<Vec<String>> {
+    pub(crate) fn changes(&self) -> Option<Vec<String>> {
         let mut changed = self.walk()?;
         changed.retain(|path| !self.files.contains_key(path));
-        for (path, (stamp, contents)) in self.files {
+        for (path, (stamp, contents)) in &self.files {
             let same = path.symlink_metadata().is_ok_and(|file| {
                 let alike = (file.len(), file.mode()) == (stamp.bytes, stamp.mode);
                 match contents {
                     // Even with the same stamp: the clock of a file system ticks slowly.
-                    Some(_) => alike && hash(&path, &file) == contents,
-                    None => Stamp::of(&file) == stamp,
+                    Some(_) => alike && hash(&path, &file) == *contents,
+                    None => Stamp::of(&file) == *stamp,
                 }
             });
-            changed.extend((!same).then_some(path));
+            changed.extend((!same).then(|| path.clone()));
         }
         changed.sort();
         let relative = changed.iter().filter_map(|path| path.strip_prefix(&self.workspace).ok());
         Some(relative.map(|path| path.display().to_string()).collect())
+    }
+
+    /// Whether the file at this path in the workspace was there.
+    pub(crate) fn contains(&self, relative: &str) -> bool {
+        self.files.contains_key(&self.workspace.join(relative))
+    }
+
+    /// The whole path of each file that was there.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.keys().cloned()
     }
 
     fn walk(&self) -> Option<Vec<PathBuf>> {

@@ -57,14 +57,14 @@ impl Form {
     }
 
     /// The brief as the worker gets it.
-    pub(crate) fn instruct(&self, brief: &Brief, profile: &Profile) -> Result<Brief, Problem> {
+    pub(crate) fn instruct(&self, brief: &str, profile: &Profile) -> Result<Brief, Problem> {
         let text = match self {
             Self::Claims => format!("{brief}\n\n{CLAIMS_INSTRUCTIONS}\n"),
             Self::Schema { text, .. } if !profile.structured_output => format!(
                 "{brief}\n\nWhen you have finished, reply with JSON that fits this JSON Schema, \
                  and nothing else:\n\n{text}\n"
             ),
-            _ => brief.to_string(),
+            _ => brief.to_owned(),
         };
         if text.len() > profile.max_brief_bytes {
             return Err(Problem::bad_request(format!(

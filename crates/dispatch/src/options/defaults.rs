@@ -1,19 +1,33 @@
 //! Defaults from `longrein.toml`. The user's file can set anything; a repository's only tightens.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use longrein_core::{Deadlines, Problem};
 use longrein_settings::{ConfigError, ConfigFile};
+use serde::de::IgnoredAny;
 
 use super::Options;
 use super::request::duration;
-use crate::Places;
+use crate::{Dispatcher, Places};
 
 impl Options {
     /// These options on top of `[run]` in the user's `longrein.toml` (or in `config`), as
-    /// tightened by the one in the workspace's repository.
-    pub fn with_defaults(self, places: &Places, config: Option<&Path>) -> Result<Self, Problem> {
+    /// tightened by the one in the workspace's repository. With `continue`, the defaults are that
+    /// run's options instead.
+    pub fn with_defaults(
+        mut self,
+        places: &Places,
+        config: Option<&Path>,
+    ) -> Result<Self, Problem> {
+        if let Some(run) = &self.r#continue {
+            let records = Dispatcher::new(places.clone(), [("", ""); 0]);
+            let record = records.latest_in_conversation(&run.parse()?)?;
+            self.provider.get_or_insert_with(|| record.provider().to_owned());
+            self.earlier = Some(record.follow_up(record.request().brief.clone()).into());
+            return Ok(self);
+        }
         self.over_files(places, config).map_err(|cause| Problem::bad_request(cause.to_string()))
     }
 
@@ -39,6 +53,10 @@ impl Options {
         };
         let real = |file: &ConfigFile| file.path().canonicalize().ok();
         if let Some(file) = repositorys.filter(|file| real(file) != users.as_ref().and_then(real)) {
+            if !file.section::<BTreeMap<String, IgnoredAny>>("prices")?.is_empty() {
+                return Err(file
+                    .error("a repository cannot set prices; move them to your own longrein.toml"));
+            }
             let has_preset = self.preset.is_some() || defaults.preset.is_some();
             defaults = tighten(defaults, file.section("run")?, has_preset)
                 .map_err(|problem| file.error(problem))?;

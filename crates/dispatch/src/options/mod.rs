@@ -43,6 +43,10 @@ macro_rules! options {
                 #[serde(skip_serializing_if = "Option::is_none")]
                 pub $switch: Option<bool>,
             )*
+            /// What the run that `continue` names would ask next, with a stand-in for the brief.
+            #[cfg_attr(feature = "clap", arg(skip))]
+            #[serde(skip)]
+            pub(crate) earlier: Option<Box<longrein_core::Request>>,
         }
 
         impl Options {
@@ -55,6 +59,7 @@ macro_rules! options {
                     $($value: self.$value.or(defaults.$value),)*
                     $($list: defaults.$list,)*
                     $($switch: self.$switch.or(defaults.$switch),)*
+                    earlier: self.earlier.or(defaults.earlier),
                 }
             }
         }
@@ -101,6 +106,8 @@ options! {
         max_cost: Dollars = "USD",
         /// Hand a failed check, report or schema back to the worker, up to this often
         repair: u32 = "N",
+        /// Give a new brief to this run's conversation and workspace; its options are the defaults
+        r#continue: String = "RUN",
         /// Where a job in a repository of its own starts (default: HEAD)
         base: String = "REF",
         /// Give the worker the tools of the `mcpServers` in this JSON file

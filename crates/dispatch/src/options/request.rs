@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use longrein_core::{
-    Brief, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request, Sandbox, Waivers,
+    Brief, Limits, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request, Sandbox, Waivers,
 };
 use longrein_rehearsal::Script;
 
@@ -32,73 +32,132 @@ impl Options {
         provider: &dyn Provider,
         brief: Option<Brief>,
     ) -> Result<Request, Problem> {
-        let rehearsing = provider.profile().rehearsing.filter(|_| self.rehearse.is_some());
-        let model = self.model.as_deref().or(rehearsing.map(|how| how.model));
-        let model = provider.profile().model(model.ok_or_else(|| missing("model", "MODEL"))?)?;
         let brief = match (brief, &self.brief) {
-            (Some(brief), _) => brief,
-            (None, Some(path)) => read_text(path, "brief")?.try_into()?,
-            (None, None) if self.rehearse.is_some() => "Follow the script.".parse()?,
-            (None, None) => return Err(missing("brief", "FILE")),
+            (Some(brief), _) => Ok(brief),
+            (None, Some(path)) => read_text(path, "brief").and_then(TryInto::try_into),
+            (None, None) if self.is_rehearsal() => "Follow the script.".parse(),
+            (None, None) => Err(missing("brief", "FILE")),
         };
-        let mut request = Request::new(model, brief, self.cwd.as_deref().unwrap_or(".".as_ref()));
+        let mut request = self.starting_point(provider, brief)?;
         if let Some(preset) = &self.preset {
             request = request.with_preset(preset.parse()?);
         }
-        let on = |switch: Option<bool>| switch == Some(true);
+        self.set_boundary(&mut request)?;
+        self.set_limits(&mut request.limits)?;
+        self.set_proof(&mut request)?;
+        self.set_rehearsal(&mut request)?;
+        replace(&mut request.transport, self.transport.as_deref().map(str::parse).transpose()?);
+        replace(&mut request.effort, self.effort.clone());
+        replace(&mut request.bin, self.bin.clone());
+        replace(&mut request.mcp_config, self.mcp_config.clone());
+        replace(&mut request.base, self.base.clone());
+        add(&mut request.allow, each(&self.allow)?);
+        add(&mut request.deny, each(&self.deny)?);
+        add(&mut request.env, each(&self.env)?);
+        add(&mut request.enable, each(&self.enable)?);
+        add(&mut request.setup, self.setup.clone());
+        add(&mut request.copy, self.copy.clone());
+        request.waivers = self.waivers(request.waivers)?;
+        request.guarded = self.guard.unwrap_or(request.guarded);
+        Ok(request)
+    }
 
-        request.transport = self.transport.as_deref().map(str::parse).transpose()?;
-        request.effort.clone_from(&self.effort);
-        request.bin.clone_from(&self.bin);
+    fn is_rehearsal(&self) -> bool {
+        self.rehearse.is_some() || self.earlier.as_ref().is_some_and(|it| it.rehearse.is_some())
+    }
+
+    /// A new request, or that of the run to continue.
+    fn starting_point(
+        &self,
+        provider: &dyn Provider,
+        brief: Result<Brief, Problem>,
+    ) -> Result<Request, Problem> {
+        let profile = provider.profile();
+        let Some(earlier) = &self.earlier else {
+            if self.r#continue.is_some() {
+                return Err(Problem::bad_request(
+                    "`continue` cannot be a default; pass --continue",
+                ));
+            }
+            let rehearsing = profile.rehearsing.filter(|_| self.rehearse.is_some());
+            let model = self.model.as_deref().or(rehearsing.map(|how| how.model));
+            let model = profile.model(model.ok_or_else(|| missing("model", "MODEL"))?)?;
+            return Ok(Request::new(model, brief?, self.cwd.as_deref().unwrap_or(".".as_ref())));
+        };
+        let mut request = Request::clone(earlier);
+        request.brief = brief?;
+        if let Some(model) = &self.model {
+            request.model = profile.model(model)?;
+            request.prices = None;
+        }
+        // For a job in its own repository, the user's checkout is the same place.
+        if let Some(cwd) = self.cwd.as_ref().filter(|_| request.own_repository.is_none()) {
+            request.workspace.clone_from(cwd);
+        }
+        Ok(request)
+    }
+
+    fn set_boundary(&self, request: &mut Request) -> Result<(), Problem> {
         request.sandbox = self.sandbox.as_deref().map_or(Ok(request.sandbox), str::parse)?;
-        let by_preset =
-            request.external.read_only_workspace && request.sandbox == Sandbox::External;
-        request.external.read_only_workspace = self.read_only_workspace.unwrap_or(by_preset);
-        request.external.already_isolated = on(self.already_isolated);
-        if on(self.already_isolated)
+        let external = &mut request.external;
+        let by_default = external.read_only_workspace && request.sandbox == Sandbox::External;
+        external.read_only_workspace = self.read_only_workspace.unwrap_or(by_default);
+        external.already_isolated = self.already_isolated.unwrap_or(external.already_isolated);
+        if external.already_isolated
             && self.sandbox.is_some()
             && request.sandbox == Sandbox::ReadOnly
         {
             request.sandbox = Sandbox::External;
-            request.external.read_only_workspace = true;
+            external.read_only_workspace = true;
         }
-        request.external.boundary = self.boundary.as_deref().map(str::parse).transpose()?;
-        request.external.mount_ro.clone_from(&self.mount_ro);
-        request.external.mount_rw.clone_from(&self.mount_rw);
-        request.allow = each(&self.allow)?;
-        request.deny = each(&self.deny)?;
-        request.env = each(&self.env)?;
-        request.checks.clone_from(&self.check);
-        request.limits.start_timeout = duration("--start-timeout", self.start_timeout.as_deref())?;
-        request.limits.stall_timeout = duration("--stall-timeout", self.stall_timeout.as_deref())?;
-        request.limits.timeout = duration("--timeout", self.timeout.as_deref())?;
-        request.limits.check_timeout = duration("--check-timeout", self.check_timeout.as_deref())?;
-        request.limits.max_tool_calls = self.max_tool_calls;
-        request.limits.max_repeats = self.max_repeats.or(request.limits.max_repeats);
-        request.limits.max_tokens = self.max_tokens;
-        request.limits.max_cost = self.max_cost;
-        request.waivers = self.waivers(request.waivers)?;
-        request.enable = each(&self.enable)?;
-        request.mcp_config.clone_from(&self.mcp_config);
-        request.setup.clone_from(&self.setup);
-        request.copy.clone_from(&self.copy);
-        request.base.clone_from(&self.base);
-        request.protect.clone_from(&self.protect);
+        replace(&mut external.boundary, self.boundary.as_deref().map(str::parse).transpose()?);
+        add(&mut external.mount_ro, self.mount_ro.clone());
+        add(&mut external.mount_rw, self.mount_rw.clone());
+        Ok(())
+    }
+
+    fn set_limits(&self, limits: &mut Limits) -> Result<(), Problem> {
+        for (limit, flag, given) in [
+            (&mut limits.start_timeout, "--start-timeout", &self.start_timeout),
+            (&mut limits.stall_timeout, "--stall-timeout", &self.stall_timeout),
+            (&mut limits.timeout, "--timeout", &self.timeout),
+            (&mut limits.check_timeout, "--check-timeout", &self.check_timeout),
+        ] {
+            replace(limit, duration(flag, given.as_deref())?);
+        }
+        replace(&mut limits.max_tool_calls, self.max_tool_calls);
+        replace(&mut limits.max_repeats, self.max_repeats);
+        replace(&mut limits.max_tokens, self.max_tokens);
+        replace(&mut limits.max_cost, self.max_cost);
+        Ok(())
+    }
+
+    fn set_proof(&self, request: &mut Request) -> Result<(), Problem> {
+        add(&mut request.checks, self.check.clone());
+        add(&mut request.protect, self.protect.clone());
         request.require_changes = self.require_changes.unwrap_or(request.require_changes);
-        request.expect_red = on(self.expect_red);
+        request.expect_red = self.expect_red == Some(true);
         request.repair = self.repair.unwrap_or(request.repair);
-        request.report = self.report()?;
-        request.guarded = self.guard.unwrap_or(request.guarded);
-        if let Some(script) = &self.rehearse {
-            let how = request.rehearse.insert(Rehearse::default());
-            how.installed_config = on(self.installed_config);
-            if script.as_os_str() != BUILT_IN_SCRIPT {
-                how.script = Some(read_up_to(script, "rehearse", Script::MAX_BYTES, "shorten it")?);
-            }
-        } else if on(self.installed_config) {
-            return Err(Problem::bad_request("--installed-config goes with --rehearse"));
+        if self.schema.is_some() || self.claims.is_some() {
+            request.report = self.report()?;
         }
-        Ok(request)
+        Ok(())
+    }
+
+    fn set_rehearsal(&self, request: &mut Request) -> Result<(), Problem> {
+        if let Some(script) = &self.rehearse {
+            let read = || read_up_to(script, "rehearse", Script::MAX_BYTES, "shorten it");
+            let script = (script.as_os_str() != BUILT_IN_SCRIPT).then(read).transpose()?;
+            request.rehearse.get_or_insert_with(Rehearse::default).script = script;
+        }
+        match (&mut request.rehearse, self.installed_config) {
+            (Some(how), Some(installed)) => how.installed_config = installed,
+            (None, Some(true)) => {
+                return Err(Problem::bad_request("--installed-config goes with --rehearse"));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// What these options waive, on top of a preset's waivers.
@@ -109,9 +168,9 @@ impl Options {
         if self.tolerate_tool_failures == Some(false) {
             waivers = Waivers::default();
         }
-        waivers.unqualified = self.allow_unqualified == Some(true);
-        waivers.tool_failures = self.tolerate_tool_failures == Some(true);
-        waivers.missing_usage = self.allow_missing_usage == Some(true);
+        waivers.unqualified = self.allow_unqualified.unwrap_or(presets.unqualified);
+        waivers.tool_failures = self.tolerate_tool_failures.unwrap_or(presets.tool_failures);
+        waivers.missing_usage = self.allow_missing_usage.unwrap_or(presets.missing_usage);
         for kind in each(&self.tolerate)? {
             waivers.tolerate(kind);
         }
@@ -135,6 +194,17 @@ fn missing(flag: &str, value: &str) -> Problem {
     Problem::bad_request(format!(
         "no {flag}; pass --{flag} {value} or set it under [run] in longrein.toml"
     ))
+}
+
+/// A value that is given replaces the default.
+fn replace<T>(value: &mut Option<T>, given: Option<T>) {
+    *value = given.or(value.take());
+}
+
+/// A list adds to the default, but not what that has already.
+fn add<T: PartialEq>(list: &mut Vec<T>, mut given: Vec<T>) {
+    given.retain(|entry| !list.contains(entry));
+    list.append(&mut given);
 }
 
 fn each<T: FromStr<Err = Problem>>(texts: &[String]) -> Result<Vec<T>, Problem> {

@@ -50,6 +50,7 @@ pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<Stri
     if request.checks.iter().any(|command| command.trim().is_empty() || command.contains('\0')) {
         return Err(Problem::bad_request("an empty --check would always pass; give a command"));
     }
+    admit_proof(request)?;
     let edits = request.allow.iter().find(|rule| rule.tool() == RuleTool::Edit);
     let idle = edits.filter(|_| !request.writes());
     Ok(idle
@@ -107,6 +108,34 @@ fn admit_tools(profile: &Profile, request: &mut Request) -> Result<(), Problem> 
         }
         _ => Ok(()),
     }
+}
+
+/// Refuses what could never hold, or would do nothing.
+fn admit_proof(request: &Request) -> Result<(), Problem> {
+    let in_place = request.own_repository.is_none();
+    let detail = if request.expect_red && request.checks.is_empty() {
+        "--expect-red needs a check that fails at first; pass --check"
+    } else if request.require_changes && !request.writes() {
+        "the workspace is read-only, so the worker cannot change it; let it write, or pass \
+         --require-changes=false"
+    } else if request.limits.max_repeats.is_some_and(|cap| cap < 2) {
+        "a --max-repeats below 2 ends a run at its first call; give one like 10"
+    } else if request.limits.max_tokens == Some(0) {
+        "a --max-tokens of zero ends every run; give one like 500000"
+    } else if request
+        .setup
+        .iter()
+        .any(|command| command.trim().is_empty() || command.contains('\0'))
+    {
+        "an empty --setup does nothing; give a command"
+    } else if in_place && (!request.copy.is_empty() || request.base.is_some()) {
+        "--copy and --base are about a job's own repository; add --worktree"
+    } else if in_place && !request.setup.is_empty() && !request.writes() {
+        "--setup would write to a workspace that this run may only read; add --worktree"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::bad_request(detail))
 }
 
 fn admit_boundary(sandbox: Sandbox, external: &mut External) -> Result<(), Problem> {

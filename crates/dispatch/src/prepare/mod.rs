@@ -8,6 +8,7 @@ mod rehearse;
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::sync::Arc;
 
 use longrein_core::{
     Confinement, HostFacts, InvocationId, LaunchPlan, Problem, Provider, RehearsalFacts, Report,
@@ -44,7 +45,7 @@ pub(crate) struct Prepared {
     pub(crate) enclosure: Enclosure,
     pub(crate) argv: Vec<String>,
     pub(crate) terms: Terms,
-    pub(crate) form: Form,
+    pub(crate) form: Arc<Form>,
     pub(crate) gate: RunGate,
 }
 
@@ -55,9 +56,19 @@ pub(crate) struct Known {
     pub(crate) qualified: bool,
     /// A rehearsal's scripted model, which plays through all turns.
     pub(crate) model: Option<Model>,
+    /// How far an earlier run has played that script.
+    pub(crate) played: Vec<u64>,
+    /// Follows the next brief.
+    pub(crate) aside: &'static str,
+    /// The conversation that the next launch continues.
+    pub(crate) resumed: Option<longrein_core::Resumed>,
 }
 
 impl Known {
+    pub(crate) fn progress(&self) -> Option<longrein_rehearsal::Progress> {
+        self.model.as_ref().map(Model::progress)
+    }
+
     pub(crate) fn unplayed_steps(&self) -> Option<String> {
         let left = self.model.as_ref().map(Model::steps_left).filter(|left| *left > 0)?;
         Some(format!("steps of the script that were not played: {left}"))
@@ -92,7 +103,8 @@ impl Dispatcher {
         request: Request,
     ) -> Result<Preview, Problem> {
         let secrets = self.secrets(provider, &request);
-        let mut known = Known::default();
+        let mut known =
+            Known { resumed: self.would_resume(provider, &request)?, ..Known::default() };
         let prepared = self
             .prepare(provider, request, Purpose::Preview, &secrets, &mut known, || Ok(None))
             .await?;
@@ -114,11 +126,13 @@ impl Dispatcher {
         model_log: impl FnOnce() -> Result<Option<File>, Problem>,
     ) -> Result<Prepared, Problem> {
         let profile = provider.profile();
+        crate::read_project(&mut request)?;
+        self.price(provider, &mut request)?;
         let mut notes = admit::admit(profile, &mut request)?;
         if profile.needs_claims && purpose != Purpose::Smoke {
             request.report = Report::Claims;
         }
-        let form = Form::new(&request.report)?;
+        let form = Arc::new(Form::new(&request.report)?);
         let home = environment::home(&self.env)?;
 
         let cli = self.installation(provider, request.bin.as_deref()).await?;
@@ -134,6 +148,7 @@ impl Dispatcher {
         let scratch = self.places.state().join("scratch").join(id.as_str());
         let mut host = HostFacts::new(id, cli.binary.clone(), home.clone(), scratch);
         host.version = cli.version.clone();
+        host.resume = known.resumed.as_ref().map(|resumed| resumed.id.clone());
         host.flags = cli.flags.clone();
         host.cache = self.places.cache().join("providers").join(profile.id);
         let runs_commands = !request.checks.is_empty() || !request.setup.is_empty();
@@ -161,7 +176,9 @@ impl Dispatcher {
             let url = match &mut known.model {
                 Some(model) => model.url(),
                 none => {
-                    none.insert(rehearse::start_model(profile, &request, how, model_log()?)?).url()
+                    let model = rehearse::start_model(profile, &request, how, model_log()?)?;
+                    model.go_on_from(&known.played);
+                    none.insert(model).url()
                 }
             };
             host.rehearsal = Some(RehearsalFacts::new(url, host.scratch.join("home")));
@@ -171,7 +188,9 @@ impl Dispatcher {
 
         machine.inform(&mut host, &env, profile);
         let mut asked = request.clone();
-        asked.brief = form.instruct(&request.brief, profile)?;
+        let rules = crate::session::ground_rules(&request, secrets);
+        asked.brief =
+            form.instruct(&format!("{}{}{rules}", request.brief, known.aside), profile)?;
         facts::answer_probes(provider, &asked, &env, &mut host).await?;
         let mut plan = provider.plan(&asked, &host)?;
         admit::vet(profile, &cli, &plan)?;
@@ -211,6 +230,7 @@ impl Dispatcher {
         terms.workspace = Some(request.workspace.clone());
         terms.structured = host.schema.is_some();
         terms.gated = profile.gated;
+        terms.resumed.clone_from(&known.resumed);
         terms.approved = known.qualified;
         terms.smoke = purpose == Purpose::Smoke;
         Ok(Prepared { request, host, plan, env, machine, enclosure, argv, terms, form, gate })

@@ -5,24 +5,30 @@
 //! | `request.json` | [`Opening`]; locked while the run lasts |
 //! | `stdout`, `stderr`, `witness` | raw output; absent when empty |
 //! | `model-requests.jsonl` | what a scripted model received |
+//! | `turn-2/` and so on | a later turn: [`TurnOpening`] in `turn.json`, and its raw output |
+//! | `conversation/`, `conversation.json` | the CLI's own files, for a follow-up |
+//! | `protected.json`, `continued-by` | what else a follow-up needs |
 //! | `result.json` | [`Closing`]; absent if longrein was killed |
 
+mod folder;
 mod prune;
 mod writer;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Exit, InvocationId, Problem, Request, Source, Terms, Verdict};
+use longrein_core::{Brief, Exit, InvocationId, Problem, Request, Source, Terms, Usage, Verdict};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use folder::RecordFolder;
 pub use prune::{Pruned, Retention};
 pub(crate) use writer::RecordWriter;
 
 use crate::{Dispatcher, stored};
 
 const OPENING: &str = "request.json";
+const TURN_OPENING: &str = "turn.json";
 const CLOSING: &str = "result.json";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,10 +44,22 @@ pub(crate) struct Opening {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct TurnOpening {
+    pub(crate) version: u32,
+    pub(crate) brief: Brief,
+    pub(crate) argv: Vec<String>,
+    pub(crate) terms: Terms,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Closing {
     pub(crate) version: u32,
+    /// Of the last turn.
     #[serde(flatten)]
     pub(crate) ending: Ending,
+    /// Of the turns before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) earlier: Vec<Ending>,
     pub(crate) verdict: Verdict,
 }
 
@@ -55,6 +73,31 @@ pub(crate) struct Ending {
     pub(crate) afterwards: Vec<Problem>,
     /// The raw output went past the size that a record keeps.
     pub(crate) truncated: bool,
+    /// What the conversation's log counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) metered: Option<Usage>,
+}
+
+/// One turn of a recorded run.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RecordedTurn {
+    /// What the worker was asked.
+    pub brief: Brief,
+    /// What its output was held to.
+    pub terms: Terms,
+    /// Holds its raw output.
+    pub folder: PathBuf,
+}
+
+impl RecordedTurn {
+    /// The raw output of one source.
+    pub fn output(&self, source: Source) -> io::Result<Box<dyn io::Read + Send>> {
+        match File::open(self.folder.join(file_name(source))) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Box::new(io::empty())),
+            opened => Ok(Box::new(opened?)),
+        }
+    }
 }
 
 /// What is stored about one run, with secrets masked.
@@ -127,13 +170,32 @@ impl Record {
         stored::write(&self.folder.join(CLOSING), closing)
     }
 
-    /// The raw output of one source.
-    pub fn output(&self, source: Source) -> io::Result<Box<dyn io::Read + Send>> {
-        match File::open(self.folder.join(file_name(source))) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Box::new(io::empty())),
-            opened => Ok(Box::new(opened?)),
+    /// The turns that have begun, as the folder has them now.
+    pub fn turns(&self) -> Result<Vec<RecordedTurn>, Problem> {
+        let (brief, terms) = (self.request().brief.clone(), self.terms().clone());
+        let mut turns = vec![RecordedTurn { brief, terms, folder: self.folder.clone() }];
+        loop {
+            let folder = turn_folder(&self.folder, turns.len() + 1);
+            let Some(TurnOpening { brief, terms, .. }) = stored::read(&folder.join(TURN_OPENING))?
+            else {
+                return Ok(turns);
+            };
+            turns.push(RecordedTurn { brief, terms, folder });
         }
     }
+
+    /// The raw output of one source, turn after turn.
+    pub fn output(&self, source: Source) -> io::Result<Box<dyn io::Read + Send>> {
+        let mut all: Box<dyn Read + Send> = Box::new(io::empty());
+        for turn in self.turns().map_err(io::Error::other)? {
+            all = Box::new(all.chain(turn.output(source)?));
+        }
+        Ok(all)
+    }
+}
+
+fn turn_folder(record: &Path, number: usize) -> PathBuf {
+    record.join(format!("turn-{number}"))
 }
 
 fn file_name(source: Source) -> &'static str {

@@ -1,101 +1,119 @@
-//! The order of a run's steps, and its record.
+//! What stays the same through all turns of a run, and the steps before the first.
 
-use std::time::Instant;
+use std::pin::Pin;
+use std::task::Poll;
 
-use longrein_core::{Problem, Provider, Reason, Request, Verdict};
+use longrein_core::{InvocationId, Problem, Provider, Reason, Request, Resumed, Verdict};
 
+use super::briefing::CUT_OFF;
+use super::follow_up::Predecessor;
+use super::proof::Baseline;
 use super::stage::Stage;
-use crate::prepare::{Known, Prepared, Purpose, fresh_id};
-use crate::record::{Closing, Opening, RecordWriter};
+use crate::conversation::Saved;
+use crate::prepare::{Known, Prepared, Purpose};
+use crate::record::{Opening, RecordFolder};
 use crate::secrets::Secrets;
-use crate::supervise::{Interrupt, Observer, Turn, interrupted, take_turn};
+use crate::supervise::interrupted;
 use crate::{Dispatcher, stored};
 
-/// One run's surroundings.
 pub(super) struct Run<'a> {
     pub(super) dispatcher: &'a Dispatcher,
     pub(super) provider: &'a dyn Provider,
-    pub(super) interrupt: Interrupt<'a>,
+    /// Once it has completed, it completes whenever it is awaited.
+    pub(super) interrupt: Pin<Box<dyn Future<Output = ()> + Send + 'a>>,
+    pub(super) secrets: Secrets,
+    pub(super) known: Known,
+    pub(super) predecessor: Option<Predecessor>,
     purpose: Purpose,
-    pub(super) secrets: &'a Secrets,
-    known: Known,
 }
 
-pub(crate) async fn run(
-    dispatcher: &Dispatcher,
-    provider: &dyn Provider,
-    request: Request,
-    purpose: Purpose,
-    observe: Observer<'_>,
-    interrupt: Interrupt<'_>,
-) -> Verdict {
-    let id = provider.profile().id;
-    let secrets = dispatcher.secrets(provider, &request);
-    let known = Known::default();
-    let mut run = Run { dispatcher, provider, interrupt, purpose, secrets: &secrets, known };
-    let verdict = match run.carry_out(request.clone(), observe).await {
-        Ok(verdict) => verdict,
-        Err(problem) => run.identified(Verdict::refused(id, problem), &request),
-    };
-    secrets.verdict(verdict)
-}
-
-impl Run<'_> {
-    /// An error is a refusal: no worker ran, and no record is left.
-    async fn carry_out(
-        &mut self,
-        mut request: Request,
-        observe: Observer<'_>,
-    ) -> Result<Verdict, Problem> {
-        let id = request.id.get_or_insert_with(fresh_id);
-        let folder = self.dispatcher.runs_folder().join(id.as_str());
-        let mut record = RecordWriter::claim(folder, self.secrets)?;
-        let mut stage = self.stage(request, &record).await?;
-        let baseline = self.baseline(&stage.prepared).await?;
-        record.open(&self.opening(&stage.prepared))?;
-
-        let started = Instant::now();
-        let interrupt = self.interrupt.as_mut();
-        let prepared = &mut stage.prepared;
-        let turn =
-            take_turn(self.provider, prepared, &mut record, self.secrets, observe, interrupt)
-                .await
-                .inspect_err(|_| record.discard())?;
-        let proof = self.prove(&stage.prepared, baseline, &turn).await;
-
-        let Turn { mut verdict, mut ending } = turn;
-        ending.afterwards.extend(proof.problems);
-        ending.afterwards.extend(stage.clear());
-        for problem in &ending.afterwards {
-            verdict.fail(problem.clone());
-        }
-        verdict.changed_files = proof.changed_files;
-        verdict.checks = proof.checks;
-        verdict.duration_ms = started.elapsed().as_millis().try_into().ok();
-        stage.prepared.describe(&mut verdict);
-        verdict.notes.extend(self.known.unplayed_steps());
-        let verdict = self.identified(verdict, &stage.prepared.request);
-        let verdict = self.with_remedy(verdict).await;
-        Ok(record.close(Closing { version: stored::VERSION, ending, verdict }))
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        dispatcher: &'a Dispatcher,
+        provider: &'a dyn Provider,
+        request: &Request,
+        purpose: Purpose,
+        interrupt: impl Future<Output = ()> + Send + 'a,
+    ) -> Self {
+        let mut waiting = Some(Box::pin(interrupt));
+        let interrupt = Box::pin(std::future::poll_fn(move |context| {
+            waiting.take_if(|interrupt| interrupt.as_mut().poll(context).is_ready());
+            if waiting.is_some() { Poll::Pending } else { Poll::Ready(()) }
+        }));
+        let (secrets, known) = (dispatcher.secrets(provider, request), Known::default());
+        Self { dispatcher, provider, interrupt, secrets, known, predecessor: None, purpose }
     }
 
-    async fn stage(
+    /// The steps before the first turn. An error is a refusal: no worker ran, and no record is left.
+    pub(super) async fn get_ready(
+        &mut self,
+        id: &InvocationId,
+        mut request: Request,
+    ) -> Result<(RecordFolder, Stage, Baseline), Problem> {
+        let Self { dispatcher, provider, .. } = *self;
+        let record = RecordFolder::claim(&dispatcher.runs_folder(), id, &self.secrets)?;
+        self.predecessor =
+            Predecessor::claim(dispatcher, provider, &request, id, &self.secrets).await?;
+        if let Some(earlier) = &self.predecessor {
+            request.continues = Some(earlier.id.clone());
+            self.known.played.clone_from(&earlier.played);
+            let (conversation, was_cut_off) = (earlier.conversation.clone(), earlier.was_cut_off);
+            self.resume(conversation.as_ref(), &request);
+            self.known.aside = if was_cut_off { CUT_OFF } else { "" };
+        }
+        let mut stage = self.stage(request, &record, None).await?;
+        if self.set_up(&stage.prepared).await? {
+            // The plan rests on what is in the workspace.
+            let request = stage.prepared.request.clone();
+            stage = self.stage(request, &record, Some(stage)).await?;
+        }
+        let baseline = self.baseline(&stage.prepared, record.path()).await?;
+        Ok((record, stage, baseline))
+    }
+
+    /// The conversation that this run continues, or else the briefs that it consisted of.
+    pub(super) fn take_history(&mut self) -> (Option<Saved>, Vec<String>) {
+        let Some(earlier) = &mut self.predecessor else { return (None, Vec::new()) };
+        (earlier.conversation.take(), std::mem::take(&mut earlier.briefs))
+    }
+
+    /// Has the next launch continue this conversation.
+    pub(super) fn resume(&mut self, conversation: Option<&Saved>, request: &Request) {
+        let workspace = request.workspace.canonicalize().unwrap_or_default();
+        self.known.resumed =
+            conversation.map(|saved| Resumed::new(&saved.id, workspace, saved.usage));
+    }
+
+    /// Plans a launch and puts its files in place, instead of those of the `previous` one.
+    pub(super) async fn stage(
         &mut self,
         request: Request,
-        record: &RecordWriter<'_>,
+        record: &RecordFolder,
+        previous: Option<Stage>,
     ) -> Result<Stage, Problem> {
-        let Self { dispatcher, provider, purpose, secrets, .. } = *self;
+        let carried = match previous {
+            Some(stage) => Some(stage.strike().await?),
+            None => None,
+        };
+        let Self { dispatcher, provider, purpose, .. } = *self;
         let model_log = || record.model_log().map(Some);
-        let preparing =
-            dispatcher.prepare(provider, request, purpose, secrets, &mut self.known, model_log);
-        tokio::select! {
+        let preparing = dispatcher.prepare(
+            provider,
+            request,
+            purpose,
+            &self.secrets,
+            &mut self.known,
+            model_log,
+        );
+        let prepared = tokio::select! {
             biased;
-            () = &mut self.interrupt => Err(interrupted()),
-            prepared = preparing => Stage::set(prepared?),
-        }
+            () = &mut self.interrupt => return Err(interrupted()),
+            prepared = preparing => prepared?,
+        };
+        Stage::set(prepared, carried).await
     }
 
-    fn opening(&self, prepared: &Prepared) -> Opening {
+    pub(super) fn opening(&self, prepared: &Prepared, request: &Request) -> Opening {
         Opening {
             version: stored::VERSION,
             provider: self.provider.profile().id.into(),
@@ -104,24 +122,28 @@ impl Run<'_> {
             variables: prepared.env.keys().map(|name| name.display().to_string()).collect(),
             mcp_servers: prepared.plan.mcp_servers.clone(),
             terms: prepared.terms.clone(),
-            request: prepared.request.clone(),
+            request: request.clone(),
         }
     }
 
-    /// Says which model and CLI a verdict is about, however the run ended.
-    fn identified(&self, mut verdict: Verdict, request: &Request) -> Verdict {
+    pub(super) fn refused(&self, problem: Problem, request: &Request) -> Verdict {
+        self.identified(Verdict::refused(self.provider.profile().id, problem), request)
+    }
+
+    /// Says which model and CLI a verdict is about, however the run ended, and masks it.
+    pub(super) fn identified(&self, mut verdict: Verdict, request: &Request) -> Verdict {
         verdict.model = Some(request.model.clone());
         verdict.rehearsed = request.rehearse.is_some();
         verdict.provider_version = self.known.version.clone();
         verdict.qualified = self.known.qualified;
-        verdict
+        self.secrets.verdict(verdict)
     }
 
     /// A reader can tell that a login or a sandbox is missing, but not what to do about it.
-    async fn with_remedy(&mut self, mut verdict: Verdict) -> Verdict {
-        let remedy = match verdict.reason() {
+    pub(super) async fn with_remedy(&mut self, mut verdict: Verdict, request: &Request) -> Verdict {
+        let remedy = match verdict.reason().filter(|_| !verdict.rounds.is_empty()) {
             Some(Reason::SignedOut) => {
-                Some(format!("to sign in, {}", self.provider.profile().login))
+                Some(self.dispatcher.sign_in_remedy(self.provider.profile(), request))
             }
             Some(Reason::SandboxUnavailable) => {
                 self.dispatcher.check_sandbox().await.err().map(|problem| problem.detail)

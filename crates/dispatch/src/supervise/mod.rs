@@ -8,6 +8,7 @@ use longrein_core::{Event, Exit, Judge, Problem, Provider, Reason, Verdict};
 use longrein_runner::Worker;
 
 use self::watch::Watch;
+use crate::conversation::Follower;
 use crate::prepare::Prepared;
 use crate::record::{Ending, RecordWriter};
 use crate::secrets::Secrets;
@@ -26,7 +27,8 @@ pub(crate) struct Turn {
 pub(crate) async fn take_turn(
     provider: &dyn Provider,
     run: &mut Prepared,
-    record: &mut RecordWriter<'_>,
+    record: &mut RecordWriter,
+    follower: &mut Follower,
     secrets: &Secrets,
     observe: Observer<'_>,
     interrupt: Interrupt<'_>,
@@ -34,10 +36,9 @@ pub(crate) async fn take_turn(
     let judge = Judge::driving(provider, &run.terms, &run.plan)?;
     let _listener = run.gate.listen(&run.plan)?;
     let worker = Worker::start(&run.plan, &run.env, &run.enclosure)?;
-    record.keep();
     let grace = provider.profile().deadlines.grace;
     let mut watch = Watch::new(judge, record, secrets, &run.gate, observe);
-    let exit = match watch.follow(worker, grace, interrupt).await {
+    let exit = match watch.follow(worker, follower, grace, interrupt).await {
         Ok(exit) => exit,
         Err(problem)
             if matches!(problem.reason, Reason::SandboxUnavailable | Reason::BinaryUnusable) =>
@@ -49,11 +50,15 @@ pub(crate) async fn take_turn(
             Exit::Signal(rustix::process::Signal::KILL.as_raw())
         }
     };
-    watch.read_witnesses(&run.plan.witnesses);
-    let (mut verdict, stops) = watch.conclude(exit, run.request.rehearse.is_some());
+    let metered = watch.read_meter(follower).await;
+    watch.read_witnesses(&run.plan.witnesses, &mut follower.earlier_lines);
+    let (mut verdict, stops) = watch.conclude(exit);
     verdict.guard = run.gate.decisions();
     let afterwards = Vec::new();
-    Ok(Turn { verdict, ending: Ending { exit, stops, afterwards, truncated: record.truncated() } })
+    Ok(Turn {
+        verdict,
+        ending: Ending { exit, stops, afterwards, truncated: record.truncated(), metered },
+    })
 }
 
 pub(crate) fn interrupted() -> Problem {

@@ -1,19 +1,20 @@
 //! Follows a live worker: its output goes to the judge, the record and the observer, and it is
 //! ended as soon as it must be.
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
 use longrein_core::{
-    Alarm, Event, Exit, GateCall, GateDecision, Judge, Move, Problem, Reason, Source, Verdict,
+    Alarm, Event, Exit, GateCall, GateDecision, Judge, Move, Problem, Reason, Source, Usage,
+    Verdict,
 };
 use longrein_runner::{Output, Worker};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Interrupt, Observer, interrupted};
+use crate::conversation::{EarlierLines, Follower};
 use crate::gate::RunGate;
 use crate::record::RecordWriter;
 use crate::recorded::each_chunk;
@@ -22,9 +23,9 @@ use crate::secrets::{EventMask, Secrets};
 /// Stands in for a deadline too far off for the clock to hold.
 const LONGEST_SLEEP: Duration = Duration::from_secs(365 * 24 * 3600);
 
-pub(super) struct Watch<'a, 'r> {
+pub(super) struct Watch<'a> {
     judge: Judge,
-    record: &'a mut RecordWriter<'r>,
+    record: &'a mut RecordWriter,
     audience: Audience<'a>,
     stops: Vec<(u64, Problem)>,
     gate: &'a RunGate,
@@ -49,10 +50,10 @@ impl Audience<'_> {
     }
 }
 
-impl<'a, 'r> Watch<'a, 'r> {
+impl<'a> Watch<'a> {
     pub(super) fn new(
         judge: Judge,
-        record: &'a mut RecordWriter<'r>,
+        record: &'a mut RecordWriter,
         secrets: &'a Secrets,
         gate: &'a RunGate,
         observe: Observer<'a>,
@@ -66,6 +67,7 @@ impl<'a, 'r> Watch<'a, 'r> {
     pub(super) async fn follow(
         &mut self,
         mut worker: Worker,
+        follower: &mut Follower,
         grace: Duration,
         mut interrupt: Interrupt<'_>,
     ) -> Result<Exit, Problem> {
@@ -86,6 +88,7 @@ impl<'a, 'r> Watch<'a, 'r> {
                     was_interrupted = true;
                     self.stop(interrupted());
                 }
+                usage = follower.more_usage(self.audience.session.as_deref()) => self.metered(usage),
                 output = worker.next() => match output {
                     Output::Ended(exit) => return exit,
                     Output::Bytes(source, bytes) => {
@@ -160,7 +163,21 @@ impl<'a, 'r> Watch<'a, 'r> {
         }
     }
 
-    pub(super) fn read_witnesses(&mut self, patterns: &[PathBuf]) {
+    fn metered(&mut self, usage: Usage) {
+        self.judge.metered(usage, &mut |event| self.audience.show(event));
+        if let Some(problem) = self.judge.past_a_cap() {
+            // A replay has only the last count, and must be told when this one came.
+            self.stop(problem);
+        }
+    }
+
+    pub(super) async fn read_meter(&mut self, follower: &mut Follower) -> Option<Usage> {
+        let usage = follower.last_usage(self.audience.session.as_deref()).await?;
+        self.metered(usage);
+        Some(usage)
+    }
+
+    pub(super) fn read_witnesses(&mut self, patterns: &[PathBuf], earlier: &mut EarlierLines) {
         let session = self.audience.session.clone();
         let patterns = patterns.iter().map(|pattern| match (&session, pattern.to_str()) {
             (Some(id), Some(text)) => text.replace("{session}", id).into(),
@@ -168,7 +185,7 @@ impl<'a, 'r> Watch<'a, 'r> {
         });
         for path in patterns.flat_map(|pattern| longrein_runner::witness_files(&pattern)) {
             let mut ends_a_line = true;
-            let read = File::open(&path).and_then(|file| {
+            let read = earlier.open(&path).and_then(|file| {
                 each_chunk(file, |bytes| {
                     ends_a_line = bytes.ends_with(b"\n");
                     self.take(Source::Witness, bytes);
@@ -185,11 +202,11 @@ impl<'a, 'r> Watch<'a, 'r> {
     }
 
     /// The verdict on the output, and what stopped the run from outside.
-    pub(super) fn conclude(self, exit: Exit, rehearsed: bool) -> (Verdict, Vec<(u64, Problem)>) {
+    pub(super) fn conclude(self, exit: Exit) -> (Verdict, Vec<(u64, Problem)>) {
         let Self { judge, record, mut audience, mut stops, .. } = self;
         let mut verdict = judge.finish(exit, &mut |event| audience.show(event));
         audience.mask.release(audience.observe);
-        if let Err(problem) = record.end_output(rehearsed) {
+        if let Err(problem) = record.end_output() {
             stops.push((record.stdout_bytes(), problem.clone()));
             verdict.fail(problem);
         }

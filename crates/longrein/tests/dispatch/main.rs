@@ -5,6 +5,7 @@ mod afterwards;
 mod config;
 mod library;
 mod processes;
+mod proof;
 mod qualification;
 mod real_grok;
 mod records;

@@ -124,6 +124,8 @@ pub(super) fn describe(event: &Event) -> Option<String> {
             _ => return None,
         },
         Event::Retrying { detail } => format!("retrying: {detail}"),
+        Event::Round { number, after: Some(reason) } => format!("round {number}, after {reason}"),
+        Event::Round { number, after: None } => format!("round {number}"),
         Event::Quiet { seconds } => format!("quiet for {seconds} s"),
         _ => return None,
     };
