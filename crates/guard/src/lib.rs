@@ -19,7 +19,7 @@ mod site;
 pub use doctor::{Finding, FindingKind, Verification, findings};
 pub use gate::Guard;
 pub use hook::serve_hook;
-pub use install::{InstallError, Plan};
+pub use install::{InstallError, InstallLock, Plan};
 pub use rules::{Ruling, check_command, check_examples};
 pub use site::{Site, SiteError};
 

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use rusqlite::ErrorCode;
+
 /// A request that was not carried out. Nothing of it was stored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -67,8 +69,15 @@ impl Error {
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         Self::Database(match cause.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::ReadOnly) => {
+            Some(ErrorCode::ReadOnly) => {
                 "it is read-only here; make longrein's state folder writable".to_owned()
+            }
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                format!("{cause}; it is damaged, so restore it or move its folder aside")
+            }
+            // With no room for its shared memory, SQLite reports an I/O error.
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => {
+                format!("{cause}; check that its disk has room and that you can write there")
             }
             _ => cause.to_string(),
         })

@@ -7,8 +7,11 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use longrein_settings::Places;
+use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::model::{CallToolRequestParams, CallToolResponse};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -226,7 +229,19 @@ impl Server {
     name = "longrein",
     instructions = "Facts remembered across conversations, work items, and ballots for panels."
 )]
-impl ServerHandler for Server {}
+impl ServerHandler for Server {
+    async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        // Gemini adds this to every tool's arguments for its own scheduler, and passes it on.
+        if let Some(arguments) = &mut request.arguments {
+            arguments.remove("wait_for_previous");
+        }
+        Self::tool_router().call(ToolCallContext::new(self, request, context)).await
+    }
+}
 
 impl Server {
     /// Each call opens the store anew, so a long-lived server notices a migration or a restore.

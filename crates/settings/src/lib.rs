@@ -7,6 +7,6 @@ mod atomic;
 mod file;
 mod places;
 
-pub use atomic::write_atomically;
+pub use atomic::{remove_draft, write_atomically};
 pub use file::{ConfigError, ConfigFile, FILE_NAME, repository_root, version_advice};
 pub use places::{NoHome, Places};

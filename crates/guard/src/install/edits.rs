@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use longrein_hooks::Entry;
-use longrein_settings::Places;
+use longrein_settings::{Places, remove_draft};
 
 use super::change::Change;
 use super::ledger::Ledger;
-use super::{InstallError, read, refused, unwritten};
+use super::{InstallError, InstallLock, read, refused, unwritten};
 
 /// Takes one of longrein's parts out of a file's text, or says what is wrong with the text.
 pub type Strip = fn(&str) -> Result<String, String>;
@@ -80,7 +80,14 @@ impl Edits {
 
     /// Makes the changes, unless a file has changed since it was read.
     pub fn apply(mut self) -> Result<(), InstallError> {
+        let _turn = InstallLock::take();
         self.check_unchanged()?;
+        // Another installer may have added other files to it since.
+        self.ledger = Self::new(&self.places)?.ledger;
+        let planned = self.files.iter().map(|file| file.change.path.clone());
+        for path in planned.chain([Ledger::path(&self.places)]) {
+            remove_draft(&path).map_err(|cause| unwritten(&path, cause))?;
+        }
         // The ledger goes first, so that an install which stops half way can be undone.
         let mut adds = false;
         for Edited { change, undo, .. } in &self.files {

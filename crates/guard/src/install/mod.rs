@@ -7,6 +7,7 @@ mod change;
 mod edits;
 mod instructions;
 mod ledger;
+mod lock;
 mod plugin;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::site::read_text;
 use crate::{Site, doctor};
 pub use edits::{Edits, Strip};
 pub(crate) use ledger::Ledger;
+pub use lock::InstallLock;
 use plugin::Plugin;
 
 /// An install or uninstall that cannot go ahead.

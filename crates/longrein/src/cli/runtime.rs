@@ -2,9 +2,10 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use signal_hook::flag::register_conditional_default;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::flag::{register_conditional_default, register_usize};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::inherited;
@@ -14,6 +15,21 @@ pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     // Every thread's stack and arena make the fork of each warden slower.
     Ok(builder.enable_all().max_blocking_threads(8).build()?.block_on(work))
+}
+
+/// Does `work`, which is short and best not left half done, and only then obeys a signal.
+#[cfg_attr(not(feature = "guard"), expect(dead_code, reason = "only installers need it"))]
+pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> io::Result<T> {
+    let caught = Arc::new(AtomicUsize::new(0));
+    let hangup = Some(SIGHUP).filter(|_| !inherited::ignores_hangup());
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
+        register_usize(signal, Arc::clone(&caught), signal as usize)?;
+    }
+    let done = work();
+    match caught.load(Ordering::SeqCst) {
+        0 => Ok(done),
+        signal => signal_hook::low_level::emulate_default_handler(signal as i32).map(|()| done),
+    }
 }
 
 /// Ctrl-C, TERM and HUP. While this lives, they do not end the program by themselves.

@@ -85,7 +85,10 @@ fn a_model_cannot_loosen_a_rule() {
         let problem = client.call(tool, arguments).unwrap_err();
         assert!(problem.contains(naming), "{problem}");
     }
-    client.call("remember", json!({"text": "Atlantis applies"})).unwrap();
+    // Gemini adds an argument of its own to every call.
+    client
+        .call("remember", json!({"text": "Atlantis applies", "wait_for_previous": true}))
+        .unwrap();
     assert_eq!(rules(), before);
     client.hang_up();
 }

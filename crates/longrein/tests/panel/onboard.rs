@@ -175,3 +175,30 @@ fn what_version_1_onboarded_is_removed_and_a_newer_ledger_is_refused() {
     home.run("onboard --provider grok --remove --apply").check(0, "Done");
     assert_eq!(home.snapshot(), before);
 }
+
+#[test]
+fn installers_at_once_lose_nothing() {
+    let lines = [
+        "onboard --provider claude-code --apply",
+        "hooks install --provider claude-code --apply",
+        "hooks install --provider codex --apply",
+    ];
+    for _ in 0..10 {
+        let home = Home::new();
+        home.write(".claude/settings.json", "{ \"theme\": \"dark\" }\n");
+        let before = home.snapshot();
+        home.write(".claude/.settings.json.longrein-draft", "what a killed install left");
+        std::thread::scope(|scope| {
+            for line in lines {
+                let home = &home;
+                scope.spawn(move || home.run(line).check(0, ""));
+            }
+        });
+        for line in lines {
+            home.run(line).check(0, "Nothing to change");
+        }
+        home.run("onboard --provider claude-code --remove --apply").check(0, "Done");
+        home.run("hooks uninstall --provider codex --apply").check(0, "Done");
+        assert_eq!(home.snapshot(), before);
+    }
+}

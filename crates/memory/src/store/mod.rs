@@ -2,6 +2,7 @@
 //!
 //! Every pack is in one file, so a hook opens one database and an id means one thing everywhere.
 
+mod journal;
 pub(crate) mod repository;
 mod schema;
 
@@ -46,10 +47,7 @@ impl Store {
         let (home, path) = (home(places), Self::path(places));
         create_private(&home).map_err(Error::file(&home))?;
         let db = connect(&path, patience).map_err(|error| match error {
-            Error::Database(cause) => Error::File {
-                problem: format!("{cause}; if it is damaged, restore it or move its folder aside"),
-                path,
-            },
+            Error::Database(problem) => Error::File { problem, path },
             other => other,
         })?;
         Ok(Self { db, home, folder: folder.to_owned(), repository: repository::key(folder) })
@@ -124,6 +122,7 @@ fn connect(path: &Path, patience: Duration) -> Result<Connection> {
             path.as_os_str().as_bytes().iter().map(|b| format!("%{b:02x}")).collect();
         db = Connection::open(format!("file:{escaped}?mode=ro&immutable=1"))?;
     }
+    journal::leave_wal_if(journal::is_on_a_network(path), &db);
     schema::migrate(&mut db, path, schema::STEPS, || rules::start(path))?;
     Ok(db)
 }

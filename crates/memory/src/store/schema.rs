@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, TransactionBehavior};
 
+use super::journal;
 use crate::error::{Error, Result};
 
 /// Step `n` takes a file from version `n` to `n + 1`. A released step is never edited.
@@ -39,7 +40,9 @@ pub(super) fn migrate(
     if from == 0 {
         creating()?;
     }
-    db.pragma_update(None, "journal_mode", "wal")?;
+    if !journal::is_on_a_network(path) {
+        db.pragma_update(None, "journal_mode", "wal")?;
+    }
     let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for step in &steps[from as usize..] {
         change.execute_batch(step)?;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use longrein_guard::{Plan, Site};
+use longrein_guard::{InstallLock, Plan, Site};
 use longrein_hooks::{Dialect, Scope, matrix};
 
 use super::verify::Verify;
 use crate::console::{show, show_json};
+use crate::runtime::uninterrupted;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Hooks {
@@ -51,6 +52,7 @@ impl Hooks {
         let site = || Site::from_env(Path::new("."));
         match self {
             Self::Install(to) => {
+                let _turn = to.apply.then(InstallLock::take);
                 let program = std::env::current_exe()?;
                 to.carry_out(
                     Plan::install(&site()?, to.provider, to.scope, &program)?,
@@ -65,6 +67,7 @@ impl Hooks {
                 }
             }
             Self::Uninstall(from) => {
+                let _turn = from.apply.then(InstallLock::take);
                 from.carry_out(
                     Plan::uninstall(&site()?, from.provider, from.scope)?,
                     "not installed",
@@ -98,7 +101,7 @@ impl Target {
             show(diff)?;
         }
         steps.map(show).transpose()?;
-        let notes = if self.apply { plan.apply()? } else { Vec::new() };
+        let notes = if self.apply { uninterrupted(|| plan.apply())?? } else { Vec::new() };
         let state = format!("{state} for {} in {} scope.", self.provider, self.scope.id());
         show(match (idle, self.apply) {
             (true, _) => format!("Nothing to change: the guard is {state}"),

@@ -1,11 +1,12 @@
 //! `longrein onboard` and `longrein agents`.
 
 use anyhow::Context;
-use longrein_guard::Site;
+use longrein_guard::{InstallLock, Site};
 use longrein_onboard::{Agent, Onboarding, Runners};
 use longrein_panel::Personas;
 
 use crate::console::show;
+use crate::runtime::uninterrupted;
 
 #[derive(clap::Args)]
 pub(crate) struct Onboard {
@@ -36,6 +37,7 @@ pub(crate) struct Agents {
 impl Onboard {
     pub(super) fn run(self) -> anyhow::Result<()> {
         let site = Site::from_env(".".as_ref())?;
+        let _turn = self.apply.then(InstallLock::take);
         let (runners, id) = (Runners::load(&site.places)?, &self.provider);
         let plan = match self.remove {
             true => Onboarding::remove(&site, &runners, id)?,
@@ -50,6 +52,7 @@ impl Onboard {
 impl Agents {
     pub(super) fn run(self) -> anyhow::Result<()> {
         let site = Site::from_env(".".as_ref())?;
+        let _turn = (!self.dry_run).then(InstallLock::take);
         let agents = if self.remove { Vec::new() } else { agents(&site)? };
         let plan =
             Onboarding::agents(&site, &Runners::load(&site.places)?, &self.provider, &agents)?;
@@ -68,7 +71,7 @@ fn carry_out(plan: Onboarding, apply: bool, how: &str) -> anyhow::Result<()> {
     if !diff.is_empty() {
         show(&diff)?;
     }
-    let notes = if apply { plan.apply()? } else { plan.notes().to_vec() };
+    let notes = if apply { uninterrupted(|| plan.apply())?? } else { plan.notes().to_vec() };
     show(match (diff.is_empty(), apply) {
         (true, _) => "Nothing to change.".to_owned(),
         (false, true) => "Done.".to_owned(),
