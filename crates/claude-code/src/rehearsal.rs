@@ -3,8 +3,11 @@
 use longrein_core::{Action, Rehearsing, ToolUse, Wire};
 use serde_json::json;
 
-pub(crate) const REHEARSING: Rehearsing =
-    Rehearsing::new(Wire::Messages, "claude-sonnet-4-5", tool_use);
+pub(crate) const REHEARSING: Rehearsing = {
+    let mut rehearsing = Rehearsing::new(Wire::Messages, "claude-sonnet-4-5", tool_use);
+    rehearsing.scenarios = include_str!("../scenarios.toml");
+    rehearsing
+};
 
 fn tool_use(action: &Action) -> Option<ToolUse> {
     Some(match action {

@@ -5,7 +5,11 @@ use serde_json::json;
 use toml::Table;
 
 /// The model's name picks the tools. This one calls them directly; newer ones go through `exec`.
-pub(crate) const REHEARSING: Rehearsing = Rehearsing::new(Wire::Responses, "gpt-5.5", tool_use);
+pub(crate) const REHEARSING: Rehearsing = {
+    let mut rehearsing = Rehearsing::new(Wire::Responses, "gpt-5.5", tool_use);
+    rehearsing.scenarios = include_str!("../scenarios.toml");
+    rehearsing
+};
 
 fn tool_use(action: &Action) -> Option<ToolUse> {
     let shell = |command: &str| ToolUse::new("exec_command", json!({ "cmd": command }));

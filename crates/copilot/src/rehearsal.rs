@@ -3,8 +3,12 @@
 use longrein_core::{Action, LaunchPlan, Rehearsing, ToolUse, Wire};
 use serde_json::json;
 
-pub(crate) const REHEARSING: Rehearsing =
-    Rehearsing::new(Wire::ChatCompletions, "scripted", tool_use);
+pub(crate) const REHEARSING: Rehearsing = {
+    let mut rehearsing = Rehearsing::new(Wire::ChatCompletions, "scripted", tool_use);
+    rehearsing.scenarios = include_str!("../scenarios.toml");
+    rehearsing.also_responses = true;
+    rehearsing
+};
 
 fn tool_use(action: &Action) -> Option<ToolUse> {
     Some(match action {
@@ -23,9 +27,12 @@ fn tool_use(action: &Action) -> Option<ToolUse> {
 }
 
 /// Points Copilot at the scripted model at `url`, and nowhere else.
-pub(crate) fn point_at(url: &str, plan: &mut LaunchPlan) {
+pub(crate) fn point_at(url: &str, model: &str, plan: &mut LaunchPlan) {
     plan.set("COPILOT_OFFLINE", true);
     plan.set("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1"));
+    if REHEARSING.for_model(model).wire == Wire::Responses {
+        plan.set("COPILOT_PROVIDER_WIRE_API", "responses");
+    }
     // Room for the largest brief.
     plan.set("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", 4_000_000);
 }

@@ -17,6 +17,8 @@ pub struct Rehearsing {
     pub is_errand: fn(&str) -> bool,
     /// The CLI speaks the Responses API too, and does so for [`Self::RESPONSES_MODEL`].
     pub also_responses: bool,
+    /// The provider's `scenarios.toml`, so that its scenarios can be played with no checkout.
+    pub scenarios: &'static str,
 }
 
 impl Rehearsing {
@@ -29,7 +31,7 @@ impl Rehearsing {
         model: &'static str,
         tool_use: fn(&Action) -> Option<ToolUse>,
     ) -> Self {
-        Self { wire, model, tool_use, is_errand: |_| false, also_responses: false }
+        Self { wire, model, tool_use, is_errand: |_| false, also_responses: false, scenarios: "" }
     }
 
     /// How the CLI talks to the scripted model that a request names.

@@ -6,6 +6,7 @@ use std::{fmt, fs};
 use longrein_core::{Provider, Reason, Registry};
 use serde::Serialize;
 
+use crate::qualify::Admission;
 use crate::{Dispatcher, Options, smoke_request, stored};
 
 /// How one thing stands.
@@ -71,6 +72,16 @@ impl Dispatcher {
             Finding::of("config", defaults.as_ref().map(|_| format!("{}{has}", config.display()))),
             self.examine_boundary().await,
         ];
+        let left = longrein_runner::Staging::leftovers(&state.join("scratch"));
+        if let Some(first) = left.iter().find(|path| path.ends_with("config.lock")).or(left.first())
+        {
+            let (count, first) = (left.len(), first.display());
+            let detail = format!(
+                "the sandbox of a killed run left {count} empty files and folders, such as {first}; \
+                 `longrein runs prune` or the next run removes them"
+            );
+            findings.push(Finding::new(Health::Notice, "leftovers", detail));
+        }
         for provider in providers.iter() {
             let provider = provider.as_ref();
             let own = Options { provider: Some(provider.profile().id.into()), ..here.clone() };
@@ -106,8 +117,9 @@ impl Dispatcher {
             let detail = format!("the profile's evidence is from {}", profile.versions.join(", "));
             findings.push(finding(Health::Notice, detail));
         }
-        findings.push(match self.require_approval(profile, cli.version.as_ref()) {
-            Ok(()) => finding(Health::Ok, format!("{version} is approved")),
+        findings.push(match self.admission(profile, cli.version.as_ref()) {
+            Ok(Admission::Approved) => finding(Health::Ok, format!("{version} is approved")),
+            Ok(Admission::Carried { note }) => finding(Health::Ok, note),
             Err(problem) => finding(Health::Notice, problem.detail),
         });
 

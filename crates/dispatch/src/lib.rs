@@ -53,7 +53,7 @@ pub use keeper::{Keeper, Kept};
 pub use options::Options;
 pub use prepare::{Preview, fresh_id};
 pub use project::read_project;
-pub use qualify::{Approval, Evidence, SmokeCheck, smoke_request};
+pub use qualify::{Approval, Coding, Evidence, SmokeCheck, smoke_request};
 pub use record::{Pruned, Record, RecordedTurn, Retention};
 pub use recorded::{Recorded, judge};
 pub use session::Session;

@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use longrein_core::{
-    Access, Caller, LaunchPlan, Mount, Problem, Profile, Reason, Request, Sandbox, Service,
+    Access, Backend, Caller, HostFacts, LaunchPlan, Mount, Problem, Profile, Reason, Request,
+    Sandbox, Service,
 };
 
 use crate::Dispatcher;
@@ -69,7 +70,7 @@ pub(crate) fn pass_variables(service: &Service, caller: &Environment, env: &mut 
 
 /// Lets the worker read the service's files, or refuses a login that the sandbox hides.
 pub(crate) fn open_files(
-    service: &Service,
+    host: &HostFacts,
     profile: &Profile,
     request: &Request,
     env: &Environment,
@@ -78,8 +79,9 @@ pub(crate) fn open_files(
     if request.rehearse.is_some() {
         return Ok(());
     }
+    let service = &host.service;
     // The bus that leads to the keyring also starts programs outside any sandbox.
-    if service.keyring && hides_home(request) && cfg!(target_os = "linux") {
+    if service.keyring && host.backend == Some(Backend::Bubblewrap) {
         let key = profile.keys.first().unwrap_or(&"its key");
         let detail = format!(
             "{}'s login is in your desktop's keyring, which the external sandbox hides; set {key}",

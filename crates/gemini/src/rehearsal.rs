@@ -3,8 +3,11 @@
 use longrein_core::{Action, LaunchPlan, Rehearsing, ToolUse, Wire};
 use serde_json::{Value, json};
 
-pub(crate) const REHEARSING: Rehearsing =
-    Rehearsing::new(Wire::GenerateContent, "gemini-2.5-pro", tool_use);
+pub(crate) const REHEARSING: Rehearsing = {
+    let mut rehearsing = Rehearsing::new(Wire::GenerateContent, "gemini-2.5-pro", tool_use);
+    rehearsing.scenarios = include_str!("../scenarios.toml");
+    rehearsing
+};
 
 fn tool_use(action: &Action) -> Option<ToolUse> {
     Some(match action {

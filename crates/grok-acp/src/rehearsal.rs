@@ -7,6 +7,8 @@ use toml::{Table, Value};
 pub(crate) const REHEARSING: Rehearsing = {
     let mut rehearsing = Rehearsing::new(Wire::ChatCompletions, "scripted", tool_use);
     rehearsing.is_errand = is_errand;
+    rehearsing.scenarios = include_str!("../scenarios.toml");
+    rehearsing.also_responses = true;
     rehearsing
 };
 
@@ -51,7 +53,10 @@ fn is_errand(body: &str) -> bool {
 pub(crate) fn point_at(url: &str, model: &str, config: &mut Table) {
     config.retain(|key, _| CARRIED.contains(&key));
     let base_url = format!("{url}/v1");
+    let speaks_responses = REHEARSING.for_model(model).wire == Wire::Responses;
+    let api_backend = if speaks_responses { "responses" } else { "chat_completions" };
     let scripted = toml::toml! {
+        api_backend = api_backend
         model = model
         base_url = base_url
         api_key = "none"

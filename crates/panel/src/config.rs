@@ -106,21 +106,33 @@ impl PanelConfig {
 
     /// Runs every member without a seat on `provider`, dropping what was set for another one.
     pub fn switch_provider(&mut self, provider: String) {
-        if self.is_other_provider(&provider) {
-            (self.model, self.effort, self.bin) = (None, None, None);
-        }
-        self.provider = Some(provider);
+        let seat = self.usual_seat_under(Seat { provider: Some(provider), ..Seat::default() });
+        self.provider = seat.provider;
+        self.model = seat.model;
+        self.effort = seat.effort;
+        self.bin = seat.bin;
+    }
+
+    /// `seat` on top of this section's own provider, as a run's options go on top of `[run]`.
+    fn usual_seat_under(&self, seat: Seat) -> Seat {
+        let options = |seat: Seat| {
+            let mut options = Options::default();
+            options.provider = seat.provider;
+            options.model = seat.model;
+            options.effort = seat.effort;
+            options.bin = seat.bin;
+            options
+        };
+        let Self { provider, model, effort, bin, .. } = self.clone();
+        let usual = Seat { provider, model, effort, bin };
+        let Options { provider, model, effort, bin, .. } = options(seat).over(options(usual));
+        Seat { provider, model, effort, bin }
     }
 
     /// The seat of `member`, which has a provider, and a model unless it is a rehearsal.
     pub(crate) fn seat(&self, member: &str) -> Result<Seat> {
-        let mut seat = self.seats.get(&member.to_lowercase()).cloned().unwrap_or_default();
-        if !seat.provider.as_deref().is_some_and(|own| self.is_other_provider(own)) {
-            seat.provider = seat.provider.or(self.provider.clone());
-            seat.model = seat.model.or(self.model.clone());
-            seat.effort = seat.effort.or(self.effort.clone());
-            seat.bin = seat.bin.or(self.bin.clone());
-        }
+        let own = self.seats.get(&member.to_lowercase()).cloned().unwrap_or_default();
+        let seat = self.usual_seat_under(own);
         let key = match (&seat.provider, &seat.model) {
             (None, _) => "provider",
             (_, None) if self.rehearse.is_none() => "model",
@@ -138,10 +150,6 @@ impl PanelConfig {
         humantime::parse_duration(text).ok().filter(usable).ok_or_else(|| {
             Error::Invalid(format!("{text:?} is no timeout; write one like 90s or 5m, up to 24h"))
         })
-    }
-
-    fn is_other_provider(&self, provider: &str) -> bool {
-        self.provider.as_ref().is_some_and(|usual| !usual.eq_ignore_ascii_case(provider))
     }
 
     /// Takes paths from `folder`, as `[run]` does, and gives seats their personas' letter case.

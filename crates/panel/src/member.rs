@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use longrein_core::{
-    Claims, HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Registry, Request,
-    Sandbox, Terms,
+    Claims, Driver, HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Registry,
+    Request, Sandbox, Terms,
 };
 use longrein_dispatch::Options;
 use longrein_memory::Decision;
@@ -49,7 +49,11 @@ impl Member {
 
         let mut options = Options::default();
         (options.model, options.bin) = (seat.model, seat.bin);
-        options.effort = seat.effort.or(profile.efforts.contains(&"low").then(|| "low".into()));
+        // The model that `auto` comes to may take no effort.
+        let is_auto =
+            options.model.as_deref().is_some_and(|name| name.eq_ignore_ascii_case("auto"));
+        let low = profile.efforts.contains(&"low") && !is_auto;
+        options.effort = seat.effort.or(low.then(|| "low".into()));
         options.max_tool_calls =
             profile.risks.iter().all(|risk| risk.id != TOOLS_UNSEEN).then_some(cap);
         if !profile.sandboxes.contains(&Sandbox::ReadOnly) {
@@ -95,6 +99,10 @@ impl Provider for Member {
         // A member can record no work, so a blocked stop would only replace its ballot.
         plan.set("LONGREIN_TRACK_WORK", "off");
         Ok(plan)
+    }
+
+    fn driver(&self, terms: &Terms, messages: &[String]) -> Option<Box<dyn Driver>> {
+        self.cli.driver(terms, messages)
     }
 
     fn reader(&self, terms: &Terms) -> Box<dyn Reader> {

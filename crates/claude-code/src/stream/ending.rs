@@ -168,6 +168,7 @@ pub(super) fn api_error(
         _ if stop == Some("refusal") => Reason::ModelRefused,
         _ if kind == "max_output_tokens" || full => Reason::TokenLimit,
         ("authentication_failed", _) => Reason::SignedOut,
+        ("billing_error", _) => Reason::OutOfCredit,
         ("rate_limit", _) => Reason::RateLimited,
         (_, Some(status)) => return Problem::of_http_status(status, text),
         ("server_error" | "overloaded" | "unknown", None) => Reason::ServiceError,

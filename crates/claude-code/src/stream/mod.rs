@@ -91,6 +91,10 @@ impl Stream {
                 let detail = status.unwrap_or_else(|| "the connection broke".into());
                 events.push(Event::Retrying { detail });
             }
+            "model_refusal_fallback" => {
+                let detail = "the request was flagged, so another model answered it".into();
+                events.push(Event::Notice { detail });
+            }
             "informational" => events.extend(system.content.map(|detail| Event::Notice { detail })),
             known if BOOKKEEPING.iter().any(|start| known.starts_with(start)) => {}
             other => events.push(Event::Drift { kind: format!("system/{other}") }),
@@ -105,6 +109,7 @@ impl Stream {
         let message = turn.message;
         if own && (message.id.is_none() || message.id != self.message) {
             self.message = Some(message.id.unwrap_or_default());
+            events.extend(message.model.map(|name| Event::Model { name }));
             self.text.clear();
             self.rejected = false;
             self.stop_reason = None;

@@ -34,8 +34,7 @@ impl Scenarios {
     /// The shared scenarios, with the additions and overrides in the provider's `scenarios.toml`.
     /// The file need not exist.
     pub fn read(profile: &Profile, own: &Path) -> Result<Self, FileError> {
-        let mut list = Self(Vec::new());
-        list.extend(profile, SHARED).map_err(FileError::at(Path::new("the shared scenarios")))?;
+        let mut list = Self::shared(profile)?;
         if own.exists() {
             let text = std::fs::read_to_string(own).map_err(FileError::at(own))?;
             list.extend(profile, &text).map_err(FileError::at(own))?;
@@ -63,6 +62,22 @@ impl Scenarios {
             table.remove("fault");
         }
         Ok(again.0)
+    }
+
+    /// The shared scenarios, with those that the provider carries in its profile.
+    pub fn built_in(profile: &Profile) -> Result<Self, FileError> {
+        let mut list = Self::shared(profile)?;
+        if let Some(own) = profile.rehearsing.map(|how| how.scenarios).filter(|own| !own.is_empty())
+        {
+            list.extend(profile, own).map_err(FileError::at(Path::new("scenarios.toml")))?;
+        }
+        Ok(list)
+    }
+
+    fn shared(profile: &Profile) -> Result<Self, FileError> {
+        let mut list = Self(Vec::new());
+        list.extend(profile, SHARED).map_err(FileError::at(Path::new("the shared scenarios")))?;
+        Ok(list)
     }
 
     fn extend(&mut self, profile: &Profile, text: &str) -> Result<(), String> {

@@ -39,7 +39,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     rules::translate(request, host, &mut plan)?;
     sandbox::confine(request, host, &mut plan);
     if let Some(stage) = &host.rehearsal {
-        rehearsal::point_at(&stage.url, &mut plan);
+        rehearsal::point_at(&stage.url, request.model.as_str(), &mut plan);
     }
     Ok(plan)
 }

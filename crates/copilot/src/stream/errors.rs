@@ -7,6 +7,7 @@ use super::line::Remark;
 pub(super) fn problem(Remark { kind, message, status_code }: Remark) -> Problem {
     let reason = match (kind.as_str(), status_code) {
         ("authentication" | "authorization", _) => Reason::SignedOut,
+        ("quota", _) => Reason::OutOfCredit,
         ("rate_limit", _) => Reason::RateLimited,
         ("context_limit", _) => Reason::TokenLimit,
         _ if message.contains("context length") => Reason::TokenLimit,

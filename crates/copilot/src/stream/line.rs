@@ -30,6 +30,8 @@ pub(super) enum Line<'a> {
     },
     #[serde(rename = "tool.execution_complete")]
     ToolEnd { data: ToolEnd },
+    #[serde(rename = "session.auto_mode_resolved")]
+    Chosen { data: Choice },
     #[serde(rename = "session.warning")]
     Warning { data: Remark },
     #[serde(rename = "session.error")]
@@ -67,6 +69,7 @@ pub(super) struct Delta {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Message {
     pub(super) content: String,
+    pub(super) model: Option<String>,
     #[serde(default)]
     pub(super) tool_requests: Vec<serde::de::IgnoredAny>,
     pub(super) api_call_id: Option<String>,
@@ -110,6 +113,13 @@ pub(super) struct Output {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Execution {
     pub(super) exit_code: Option<i64>,
+}
+
+/// What the model `auto` came to.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Choice {
+    pub(super) chosen_model: Option<String>,
 }
 
 /// A warning or an error.

@@ -91,6 +91,9 @@ impl Stream {
                 events.push(Event::fault(Reason::ToolUnfinished, detail));
             }
             Line::Warning { data } => events.push(Event::Notice { detail: data.message }),
+            Line::Chosen { data } => {
+                events.extend(data.chosen_model.map(|name| Event::Model { name }))
+            }
             Line::Error { data } => events.push(Event::Fault(errors::problem(data))),
             Line::Abort => events.push(Event::fault(Reason::Cancelled, "Copilot was told to stop")),
             Line::Widened if self.terms.launched => events.push(Event::fault(
@@ -107,6 +110,8 @@ impl Stream {
     }
 
     fn message(&mut self, message: Message, events: &mut Vec<Event>) {
+        events
+            .extend(message.model.filter(|name| name != "auto").map(|name| Event::Model { name }));
         let mut text = take(&mut self.unclaimed);
         text.truncate(take(&mut self.current));
         text.push_str(&message.content);

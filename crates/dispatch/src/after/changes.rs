@@ -83,6 +83,13 @@ impl Snapshot {
         self.files.keys().cloned()
     }
 
+    /// The sandbox of another run in this workspace holds the place of settings with such files.
+    fn is_planted(&self, path: &Path) -> bool {
+        let mut parts = path.strip_prefix(&self.workspace).into_iter().flatten();
+        parts.any(|part| part.as_encoded_bytes().starts_with(b"."))
+            && path.symlink_metadata().is_ok_and(|file| file.len() == 0 && file.mode() & 0o222 == 0)
+    }
+
     fn walk(&self) -> Option<Vec<PathBuf>> {
         let skipped = self.skipped.clone();
         let walk = ignore::WalkBuilder::new(&self.workspace)
@@ -94,6 +101,7 @@ impl Snapshot {
             })
             .build();
         let files = walk.flatten().filter(|at| at.file_type().is_some_and(|kind| !kind.is_dir()));
+        let files = files.filter(|file| !self.is_planted(file.path()));
         let files: Vec<_> = files.map(ignore::DirEntry::into_path).take(MAX_FILES + 1).collect();
         (files.len() <= MAX_FILES).then_some(files)
     }

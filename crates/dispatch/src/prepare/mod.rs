@@ -23,6 +23,7 @@ use crate::after::Form;
 use crate::environment::{self, Environment};
 use crate::gate::RunGate;
 use crate::machine::Machine;
+use crate::qualify::Admission;
 use crate::secrets::Secrets;
 use crate::{Dispatcher, service, stored};
 
@@ -46,6 +47,8 @@ pub(crate) struct Prepared {
     pub(crate) argv: Vec<String>,
     pub(crate) terms: Terms,
     pub(crate) form: Arc<Form>,
+    /// What the CLI's own sandbox may leave in the workspace.
+    pub(crate) plants: &'static [&'static str],
     pub(crate) gate: RunGate,
 }
 
@@ -138,8 +141,9 @@ impl Dispatcher {
         let cli = self.installation(provider, request.bin.as_deref()).await?;
         known.version = cli.version.clone();
         let waived = request.waivers.unqualified || request.rehearse.is_some();
-        match self.require_approval(profile, cli.version.as_ref()) {
-            Ok(()) => known.qualified = true,
+        match self.admission(profile, cli.version.as_ref()) {
+            Ok(Admission::Approved) => known.qualified = true,
+            Ok(Admission::Carried { note }) => notes.push(note),
             Err(problem) if purpose == Purpose::Run && !waived => return Err(problem),
             Err(_) => {}
         }
@@ -194,7 +198,7 @@ impl Dispatcher {
         facts::answer_probes(provider, &asked, &env, &mut host).await?;
         let mut plan = provider.plan(&asked, &host)?;
         admit::vet(profile, &cli, &plan)?;
-        service::open_files(&host.service, profile, &request, &env, &mut plan)?;
+        service::open_files(&host, profile, &request, &env, &mut plan)?;
         plan.notes.extend(notes);
 
         if let Some(stage) = &host.rehearsal {
@@ -233,7 +237,19 @@ impl Dispatcher {
         terms.resumed.clone_from(&known.resumed);
         terms.approved = known.qualified;
         terms.smoke = purpose == Purpose::Smoke;
-        Ok(Prepared { request, host, plan, env, machine, enclosure, argv, terms, form, gate })
+        Ok(Prepared {
+            request,
+            host,
+            plan,
+            env,
+            machine,
+            enclosure,
+            argv,
+            terms,
+            form,
+            plants: profile.plants,
+            gate,
+        })
     }
 }
 

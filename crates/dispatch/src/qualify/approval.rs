@@ -28,6 +28,18 @@ pub struct Approval {
     pub evidence_run: Option<String>,
     /// The digest of the raw standard output in the evidence.
     pub evidence_digest: String,
+    /// It also admits later releases of this major version that pass the scenarios.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accept_updates: bool,
+}
+
+/// Why a version may run.
+pub(crate) enum Admission {
+    Approved,
+    /// An earlier release's approval was extended to it.
+    Carried {
+        note: String,
+    },
 }
 
 impl Dispatcher {
@@ -64,6 +76,9 @@ impl Dispatcher {
         if let Some(failed) = evidence.checks.iter().chain(&today).find(|check| !check.passed) {
             return refuse(&format!("the check \"{}\" failed ({})", failed.name, failed.detail));
         }
+        if evidence.coding.as_ref().is_some_and(|coding| coding.verdict.answer().is_none()) {
+            return refuse("its coding run did not succeed");
+        }
         let approval = Approval {
             version: stored::VERSION,
             provider: id.into(),
@@ -72,6 +87,7 @@ impl Dispatcher {
             approved_at: stored::now(),
             evidence_run: evidence.verdict.run_id.as_ref().map(ToString::to_string),
             evidence_digest: format!("sha256:{}", hex::encode(Sha256::digest(&evidence.stdout))),
+            accept_updates: false,
         };
         stored::write(&self.approval_path(id, &approval.provider_version), &approval)?;
         Ok(approval)
@@ -103,15 +119,29 @@ impl Dispatcher {
         found
     }
 
-    /// The refusal that a run gets if nobody has approved this version.
+    /// The refusal that a run gets if nobody has approved this version, and no approval is carried
+    /// to it.
     pub fn require_approval(
         &self,
         profile: &Profile,
         version: Option<&Version>,
     ) -> Result<(), Problem> {
+        self.admission(profile, version).map(drop)
+    }
+
+    pub(crate) fn admission(
+        &self,
+        profile: &Profile,
+        version: Option<&Version>,
+    ) -> Result<Admission, Problem> {
         let id = profile.id;
+        match version.and_then(|version| self.carried(id, version)) {
+            Some(Ok(note)) => return Ok(Admission::Carried { note }),
+            Some(Err(detail)) => return Err(Problem::new(Reason::Unqualified, detail)),
+            None => {}
+        }
         let state = match version.map(|version| (version, self.approval(id, version))) {
-            Some((_, Ok(Some(_)))) => return Ok(()),
+            Some((_, Ok(Some(_)))) => return Ok(Admission::Approved),
             Some((_, Err(problem))) => format!("the approval cannot be read ({problem})"),
             None => format!("this {id} prints no version, so no approval can cover it"),
             Some((version, Ok(None))) => match self.approvals(id).last() {

@@ -2,16 +2,17 @@
 
 use std::fs;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 
 use longrein_core::{
-    Event, InvocationId, ModelId, Problem, Provider, Reason, Request, Sandbox, Source, Status,
-    Verdict, Version,
+    Event, InvocationId, ModelId, Problem, Provider, Reason, Request, Sandbox, Source, Staged,
+    Status, Verdict, Version,
 };
 use longrein_runner::Staging;
 use serde::{Deserialize, Serialize};
 
+use super::Coding;
 use crate::prepare::{Purpose, fresh_id};
 use crate::{Dispatcher, session, stored};
 
@@ -53,6 +54,18 @@ pub struct Evidence {
     pub checks: Vec<SmokeCheck>,
     /// The verdict on the run.
     pub verdict: Verdict,
+    /// The run under the preset `code`, if one was asked for. Its checks are among the others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coding: Option<Coding>,
+}
+
+/// A finished run, whose folder lasts as long as this.
+pub(super) struct PrivateRun {
+    id: InvocationId,
+    pub(super) workspace: PathBuf,
+    pub(super) events: Vec<Event>,
+    pub(super) verdict: Verdict,
+    _staging: Staging,
 }
 
 /// One thing that a smoke run must show.
@@ -135,6 +148,40 @@ impl Dispatcher {
     pub async fn smoke(
         &self,
         provider: &dyn Provider,
+        request: Request,
+    ) -> Result<Evidence, Problem> {
+        let evidence = self.gather_evidence(provider, request).await?;
+        stored::write(&self.evidence_path(&evidence), &evidence)?;
+        Ok(evidence)
+    }
+
+    /// Runs a request, which needs no approval, in a folder of its own that holds `files`.
+    pub(super) async fn run_in_private(
+        &self,
+        provider: &dyn Provider,
+        mut request: Request,
+        files: &(dyn Fn(&Path) -> Vec<Staged> + Sync),
+    ) -> Result<PrivateRun, Problem> {
+        let id = request.id.get_or_insert_with(fresh_id).clone();
+        let workspace = self.places.state().join("smoke").join(id.as_str());
+        let _staging = Staging::create(&files(&workspace), &workspace, &workspace)?;
+        request.workspace.clone_from(&workspace);
+
+        let mut events = Vec::new();
+        let mut collect =
+            |event: &Event| events.extend((events.len() < MAX_EVENTS).then(|| event.clone()));
+        let never = pin!(std::future::pending());
+        let verdict =
+            session::run(self, provider, request, Purpose::Smoke, &mut collect, never).await;
+        if let (Status::Refused, Err(problem)) = (verdict.status(), verdict.result()) {
+            return Err(problem.clone());
+        }
+        Ok(PrivateRun { id, workspace, events, verdict, _staging })
+    }
+
+    pub(super) async fn gather_evidence(
+        &self,
+        provider: &dyn Provider,
         mut request: Request,
     ) -> Result<Evidence, Problem> {
         let id = provider.profile().id;
@@ -147,21 +194,9 @@ impl Dispatcher {
         if let Some(how) = &mut request.rehearse {
             how.script.get_or_insert(format!("[[step]]\nsay = '{}'", literal(provider)));
         }
-        let run_id: InvocationId = request.id.get_or_insert_with(fresh_id).clone();
-        let workspace = self.places.state().join("smoke").join(run_id.as_str());
-        let _removed_at_the_end = Staging::create(&[], &workspace, &workspace)?;
-        request.workspace.clone_from(&workspace);
-
         let live = request.rehearse.is_none();
-        let mut events = Vec::new();
-        let mut collect =
-            |event: &Event| events.extend((events.len() < MAX_EVENTS).then(|| event.clone()));
-        let never = pin!(std::future::pending());
-        let verdict =
-            session::run(self, provider, request, Purpose::Smoke, &mut collect, never).await;
-        if let (Status::Refused, Err(problem)) = (verdict.status(), verdict.result()) {
-            return Err(problem.clone());
-        }
+        let run = self.run_in_private(provider, request, &|_| Vec::new()).await?;
+        let PrivateRun { id: run_id, workspace, events, verdict, .. } = run;
         let record = self.record(&run_id)?;
         let raw = |source| {
             let mut bytes = Vec::new();
@@ -171,7 +206,7 @@ impl Dispatcher {
             read.map(|_| String::from_utf8_lossy(&bytes).into_owned())
                 .map_err(|cause| Problem::new(Reason::RecordFailed, cause.to_string()))
         };
-        let evidence = Evidence {
+        Ok(Evidence {
             version: stored::VERSION,
             provider: id.into(),
             provider_version,
@@ -187,9 +222,8 @@ impl Dispatcher {
             events,
             checks: checks(provider, &verdict),
             verdict,
-        };
-        stored::write(&self.evidence_path(&evidence), &evidence)?;
-        Ok(evidence)
+            coding: None,
+        })
     }
 
     /// Where `evidence` is stored. Each smoke replaces the last one of its version and kind.

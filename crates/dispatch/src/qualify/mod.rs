@@ -2,7 +2,11 @@
 //! qualifies a version.
 
 mod approval;
+mod coding;
 mod evidence;
+mod updates;
 
+pub(crate) use approval::Admission;
 pub use approval::Approval;
+pub use coding::Coding;
 pub use evidence::{Evidence, SmokeCheck, smoke_request};

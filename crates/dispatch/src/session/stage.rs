@@ -29,7 +29,8 @@ impl Stage {
     pub(super) async fn set(prepared: Prepared, carried: Option<Carried>) -> Result<Self, Problem> {
         blocking(move || {
             let (workspace, scratch) = (&prepared.request.workspace, &prepared.host.scratch);
-            let staging = Staging::create(&prepared.plan.files, workspace, scratch)?;
+            let staging =
+                Staging::expecting(prepared.plants, &prepared.plan.files, workspace, scratch)?;
             if let Some(Carried { folder, staging }) = carried {
                 carry(&folder, scratch);
                 staging.remove()?;

@@ -2,6 +2,7 @@
 
 mod acp;
 mod brief;
+mod drain;
 mod home;
 mod rules;
 mod sandbox;
@@ -42,6 +43,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     }
     // One process in place of two, so that TERM reaches the one that runs the commands.
     plan.set("GEMINI_CLI_NO_RELAUNCH", true);
+    drain::wait_for_the_pipe(host, &mut plan);
 
     let path = host.scratch.join("policy.toml");
     rules::require_effect(host, &path)?;

@@ -10,7 +10,7 @@ pub(super) const SIGNED_OUT: i32 = 41;
 const OUT_OF_TURNS: i32 = 53;
 
 /// Gemini exits with the HTTP status, of which an exit code keeps the low byte.
-const STATUSES: [u16; 7] = [401, 403, 429, 500, 502, 503, 504];
+const STATUSES: [u16; 8] = [401, 402, 403, 429, 500, 502, 503, 504];
 
 const SIGNS: [(Reason, &[&str]); 8] = [
     (Reason::SignedOut, &["api key not valid", "api_key_invalid", "unauthenticated"]),
@@ -60,6 +60,7 @@ impl Ending {
             usage.output_tokens = Some(output);
             usage.reasoning_tokens = Some(output - stats.output_tokens);
             events.push(Event::Usage(usage));
+            events.extend(stats.models.keys().map(|name| Event::Model { name: name.clone() }));
             let others: Vec<_> = stats.models.into_keys().filter(|used| used != model).collect();
             if !others.is_empty() {
                 let detail =

@@ -1,7 +1,10 @@
 //! How a turn ends, which both formats report in the same fields.
 
+use std::collections::BTreeMap;
+
 use longrein_core::{Event, Problem, Reason, Usage};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 #[derive(Default, Deserialize)]
@@ -34,6 +37,8 @@ pub(super) struct End {
     usage: Option<Tokens>,
     #[serde(rename = "total_cost_usd")]
     cost: Option<f64>,
+    #[serde(default)]
+    model_usage: BTreeMap<String, IgnoredAny>,
     structured_output: Option<Box<RawValue>>,
     structured_output_error: Option<String>,
 }
@@ -50,6 +55,7 @@ impl End {
     /// Emits the end. `counted` says whether the last response came with token counts.
     pub(super) fn emit(self, counted: bool, structured: bool, events: &mut Vec<Event>) {
         events.extend(self.session_id.map(|id| Event::Session { id }));
+        events.extend(self.model_usage.into_keys().map(|name| Event::Model { name }));
         if let Some(tokens) = self.usage {
             let mut usage = tokens.usage();
             usage.cost_usd = self.cost;
@@ -107,7 +113,8 @@ pub(super) fn error(message: &str) -> Event {
 
 /// The problem behind an error. Grok gives no code, only a message.
 pub(super) fn problem(message: &str) -> Problem {
-    const SIGNS: [(Reason, &[&str]); 5] = [
+    const SIGNS: [(Reason, &[&str]); 6] = [
+        (Reason::OutOfCredit, &["(402)", "status 402"]),
         (Reason::SignedOut, &["not signed in", "unauthorized", "(401)", "(403)"]),
         (Reason::RateLimited, &["rate limit", "rate_limit", "too many requests", "(429)"]),
         (Reason::TokenLimit, &["max_tokens", "context length", "context window"]),

@@ -38,10 +38,13 @@ impl History {
 
     /// What the history has to say about the `streamed` answer.
     pub(super) fn confirm(&mut self, streamed: &str, must_agree: bool) -> Vec<Event> {
-        let streamed = streamed.trim();
+        // Over the Responses API, the history puts a line break between the parts of a text, and
+        // the stream does not.
+        let unbroken = |text: &str| text.trim().replace('\n', "");
+        let streamed = unbroken(streamed);
         match self.answer.take() {
-            Some(text) if text.trim() == streamed => Vec::new(),
-            Some(text) if streamed.ends_with(text.trim()) => {
+            Some(text) if unbroken(&text) == streamed => Vec::new(),
+            Some(text) if streamed.ends_with(&unbroken(&text)) => {
                 let detail = "Grok asked the model again; the lost attempt is left out".into();
                 vec![Event::Notice { detail }, Event::Response, Event::Text { text }]
             }

@@ -84,3 +84,18 @@ fn the_worker_gets_an_allow_list_and_no_input() {
         ("".into(), "[1]".into())
     );
 }
+
+#[test]
+fn another_providers_model_effort_and_binary_are_not_inherited() {
+    let site = Site::new("say ok; end");
+    let theirs = "[run]\nprovider = 'other'\nmodel = 'theirs'\neffort = 'high'\n";
+    let line = "--provider grok --brief brief.md --allow-unqualified";
+    for (file, more) in
+        [("work/longrein.toml", ""), ("longrein/longrein.toml", "bin = '/bin/false'")]
+    {
+        site.write(file, &format!("{theirs}{more}"));
+        let refused = result(&mut site.command(&format!("run --json {line}")));
+        assert_problem(&refused, "bad_request", "no model");
+        assert_eq!(request(&site, &format!("{line} --model m"))["effort"], Value::Null);
+    }
+}

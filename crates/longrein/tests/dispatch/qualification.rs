@@ -48,3 +48,34 @@ fn evidence_with_a_failed_check_cannot_be_approved_even_when_edited() {
         assert!(said(&site.command(APPROVE).output().unwrap()).contains("cannot be approved"));
     }
 }
+
+#[test]
+fn an_approval_is_carried_to_an_update_only_once_the_scenarios_pass() {
+    let site = Site::new("say grok-smoke-ok; end");
+    let run = |version: &str| {
+        site.fake(version, "say ok; end");
+        result(&mut site.command(RUN))
+    };
+    assert_eq!(code(&site, "qualify grok --model m"), 0);
+    assert_eq!(code(&site, &format!("{APPROVE} --accept-updates")), 0);
+    assert_problem(&run("1.0.100"), "unqualified", "longrein qualify grok --rehearse");
+
+    // The fake fails the smoke. It cannot pass scenarios, so the library records those.
+    assert_eq!(code(&site, "qualify grok --rehearse"), 1);
+    assert_problem(&run("1.0.100"), "unqualified", "it failed the smoke test");
+    let places = longrein::dispatch::Places::under(site.root.join("longrein"));
+    let dispatcher = longrein::Dispatcher::new(places, site.env());
+    for version in ["1.0.100", "1.0.9", "2.0.0", "1.1.0-beta"] {
+        let version = version.to_owned().try_into().unwrap();
+        dispatcher.record_scenarios("grok", &version, 40, Vec::new()).unwrap();
+    }
+    let carried = run("1.0.100");
+    assert_eq!((&carried["answer"], &carried["qualified"]), (&"ok".into(), &false.into()));
+    assert!(carried["notes"].to_string().contains("grok 1.0.41 was carried to 1.0.100"));
+    for version in ["1.0.9", "2.0.0", "1.1.0-beta"] {
+        assert_problem(&run(version), "unqualified", "but 1.0.41 is approved");
+    }
+
+    assert_eq!(code(&site, APPROVE), 0);
+    assert_problem(&run("1.0.100"), "unqualified", "but 1.0.41 is approved");
+}

@@ -10,6 +10,8 @@
     feature = "grok"
 ))]
 
+mod account;
+mod leftovers;
 mod services;
 #[path = "../dispatch/site.rs"]
 #[allow(dead_code, reason = "shared with the tests of dispatch")]

@@ -1,7 +1,7 @@
 //! What a run has staged, written down first, so that a later run can sweep up after a KILL.
 //!
 //! The journal of the scratch folder `NAME` is the file `NAME.journal` beside it: a header, then
-//! one JSON line for each workspace file. Its run holds a lock on it, which the kernel releases
+//! one JSON line for each workspace file, and one for what the CLI may plant. Its run holds a lock on it, which the kernel releases
 //! when the run dies. It is only a list of places to look: see [`Guest::sweep`].
 
 use std::fs::{self, File};
@@ -9,8 +9,9 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use super::planted::Planted;
 use super::scratch;
-use super::workspace::Guest;
+use super::workspace::{Guest, Turn};
 
 const EXTENSION: &str = "journal";
 const HEADER: &str = "longrein staging 1\n";
@@ -38,8 +39,28 @@ impl Journal {
         }
     }
 
-    pub(super) fn record(&mut self, guest: &Guest) -> io::Result<()> {
-        self.file.write_all((serde_json::to_string(guest)? + "\n").as_bytes())
+    pub(super) fn record(&mut self, entry: &impl serde::Serialize) -> io::Result<()> {
+        self.file.write_all((serde_json::to_string(entry)? + "\n").as_bytes())
+    }
+
+    /// Notes where the CLI may plant `names`.
+    pub(super) fn expect(&mut self, names: &[&str], workspace: &Path) -> io::Result<Planted> {
+        let shared = self.path.with_file_name("");
+        let _turn = Turn::take(File::open(&shared)?);
+        let planted = Planted::expect(names, workspace, &planted_by(&shared, |_| true));
+        self.record(&planted).map(|()| planted)
+    }
+
+    /// Removes what was planted, but for what another run will remove. Until it discards this
+    /// journal, the caller must hold the turn that is returned.
+    pub(super) fn uproot(&self, planted: &Planted) -> Option<Turn> {
+        if planted.is_empty() {
+            return None;
+        }
+        let shared = self.path.with_file_name("");
+        let turn = File::open(&shared).map(Turn::take).ok();
+        planted.remove(&planted_by(&shared, |journal| *journal != self.path));
+        turn
     }
 
     /// Deletes it. One that stays behind lists nothing that exists, and is swept.
@@ -85,11 +106,36 @@ fn sweep_run(shared: &Path, path: PathBuf) -> io::Result<()> {
     if let Some(lines) = text.strip_prefix(HEADER) {
         let guests = lines.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
         let swept = guests.map(|guest: Guest| guest.sweep()).fold(Ok(()), Result::and);
-        scratch::remove(&folder).and(swept)?;
-    } else if !text.is_empty() {
-        // A newer release wrote it, and will sweep it.
-        return Ok(());
+        let removed = scratch::remove(&folder).and(swept);
+        let mut planted = Planted::default();
+        planted.add_from(lines);
+        let _turn = journal.uproot(&planted);
+        return removed.map(|()| journal.discard());
     }
-    journal.discard();
+    // With any text, a newer release wrote it, and will sweep it.
+    if text.is_empty() {
+        journal.discard();
+    }
     Ok(())
+}
+
+/// What the runs whose journals `counts` expect to be planted.
+fn planted_by(shared: &Path, counts: impl Fn(&Path) -> bool) -> Planted {
+    let mut planted = Planted::default();
+    for entry in fs::read_dir(shared).into_iter().flatten().flatten() {
+        let path = entry.path();
+        let is_journal = path.extension().is_some_and(|extension| extension == EXTENSION)
+            && entry.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_BYTES);
+        if is_journal && counts(&path) {
+            planted.add_from(&fs::read_to_string(path).unwrap_or_default());
+        }
+    }
+    planted
+}
+
+/// What the sandboxes of dead runs have left, and no live run needs.
+pub(super) fn leftovers(shared: &Path) -> Vec<PathBuf> {
+    let is_live = |path: &Path| File::open(path).is_ok_and(|file| file.try_lock_shared().is_err());
+    let dead = planted_by(shared, |journal| !is_live(journal));
+    dead.left(&planted_by(shared, is_live)).cloned().collect()
 }

@@ -2,6 +2,7 @@
 
 mod ignore;
 mod journal;
+mod planted;
 mod scratch;
 mod workspace;
 
@@ -13,6 +14,7 @@ use std::path::{Component, Path, PathBuf};
 use longrein_core::{Problem, Reason, Staged};
 
 use self::journal::Journal;
+use self::planted::Planted;
 use self::workspace::Guest;
 
 /// The staged files of one run. Dropping it removes them.
@@ -22,6 +24,7 @@ pub struct Staging {
     journal: Option<Journal>,
     scratch: Option<PathBuf>,
     guests: Vec<Guest>,
+    planted: Planted,
 }
 
 impl Staging {
@@ -30,6 +33,17 @@ impl Staging {
     ///
     /// The parent of `scratch` is shared by all runs. What dead runs recorded there is swept first.
     pub fn create(files: &[Staged], workspace: &Path, scratch: &Path) -> Result<Self, Problem> {
+        Self::expecting(&[], files, workspace, scratch)
+    }
+
+    /// Like [`create`](Self::create), for a CLI whose sandbox
+    /// [`plants`](longrein_core::Profile::plants) empty files. They are removed with the rest.
+    pub fn expecting(
+        plants: &[&str],
+        files: &[Staged],
+        workspace: &Path,
+        scratch: &Path,
+    ) -> Result<Self, Problem> {
         let failed = |error| cannot_create(scratch, &error);
         let (Some(shared), Some(run)) = (scratch.parent(), scratch.file_name()) else {
             return Err(failed(io::Error::other("it cannot be a scratch folder")));
@@ -38,7 +52,8 @@ impl Staging {
             DirBuilder::new().mode(0o700).recursive(true).create(shared).map_err(failed)?;
         }
         let journal = Journal::begin(scratch).map_err(failed)?;
-        let mut staging = Self { journal: None, scratch: None, guests: Vec::new() };
+        let mut staging =
+            Self { journal: None, scratch: None, guests: Vec::new(), planted: Planted::default() };
         let journal = staging.journal.insert(journal);
         DirBuilder::new().mode(0o700).create(scratch).map_err(failed)?;
         staging.scratch = Some(scratch.to_owned());
@@ -46,6 +61,9 @@ impl Staging {
             ignore::everything_in(shared);
         }
 
+        if !plants.is_empty() {
+            staging.planted = journal.expect(plants, workspace).map_err(failed)?;
+        }
         for file in files {
             let created = match (inside(file.path(), scratch), inside(file.path(), workspace), file)
             {
@@ -66,6 +84,12 @@ impl Staging {
         Ok(staging)
     }
 
+    /// What the sandboxes of killed runs have left in workspaces. `shared` is the parent of all
+    /// scratch folders; the next staging there removes them.
+    pub fn leftovers(shared: &Path) -> Vec<PathBuf> {
+        journal::leftovers(shared)
+    }
+
     /// Removes everything. What cannot be removed now is left for the next run to sweep.
     pub fn remove(mut self) -> Result<(), Problem> {
         self.clear()
@@ -80,6 +104,7 @@ impl Staging {
         if let Some(folder) = &self.scratch {
             outcome = outcome.and(scratch::remove(folder).map_err(|e| cannot_remove(folder, &e)));
         }
+        let _turn = journal.uproot(&self.planted);
         outcome.map(|()| journal.discard())
     }
 }

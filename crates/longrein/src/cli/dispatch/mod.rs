@@ -9,6 +9,7 @@ mod qualify;
 mod result;
 mod run;
 mod runs;
+mod scenarios;
 
 use std::process::ExitCode;
 

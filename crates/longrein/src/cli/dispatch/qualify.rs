@@ -7,6 +7,8 @@ use std::process::ExitCode;
 use longrein_core::{Event, Problem, Provider, Rehearse, Sandbox};
 use longrein_dispatch::{Dispatcher, Evidence, Options, smoke_request};
 
+use super::progress;
+use super::scenarios;
 use crate::console::{quoted, show, show_json, table, tell};
 use crate::providers::providers;
 use crate::runtime::block_on;
@@ -18,6 +20,12 @@ pub(crate) struct Qualify {
     /// The model, by name
     #[arg(long, value_name = "MODEL")]
     model: Option<String>,
+    /// How hard the model thinks (default: as the CLI decides)
+    #[arg(long, value_name = "E")]
+    effort: Option<String>,
+    /// `code` also has the model read, edit and run a command under that preset
+    #[arg(long, value_name = "NAME", value_parser = ["code"])]
+    preset: Option<String>,
     /// The vendor's binary (default: found on PATH)
     #[arg(long, value_name = "PATH")]
     bin: Option<PathBuf>,
@@ -30,9 +38,13 @@ pub(crate) struct Qualify {
     /// Accept an endpoint that reports no token counts
     #[arg(long)]
     allow_missing_usage: bool,
-    /// Use the scripted model. Such evidence cannot be approved
+    /// Use the scripted model. Such evidence cannot be approved. On an update that an approval
+    /// accepts, this also plays the scenarios, which admit it
     #[arg(long)]
     rehearse: bool,
+    /// Play the scenarios whether or not an approval waits for them
+    #[arg(long, requires = "rehearse")]
+    scenarios: bool,
     /// Take the model and the binary from this file instead of your longrein.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -51,18 +63,37 @@ pub(crate) struct Approve {
     /// Approve this binary's version (default: that of the newest live evidence)
     #[arg(long, value_name = "PATH")]
     bin: Option<PathBuf>,
+    /// Also admit later releases of this major version, each once `qualify --rehearse` passes
+    #[arg(long)]
+    accept_updates: bool,
 }
 
 impl Qualify {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let (dispatcher, providers) = (Dispatcher::from_env()?, providers()?);
         let provider = providers.get(&self.id)?.as_ref();
-        let evidence = block_on(dispatcher.smoke(provider, self.request(&dispatcher, provider)?))??;
+        let request = self.request(&dispatcher, provider)?;
+        let bin = request.bin.clone();
+        let evidence = if self.preset.is_some() {
+            block_on(dispatcher.smoke_coding(provider, request))??
+        } else {
+            block_on(dispatcher.smoke(provider, request))??
+        };
         if self.json {
             show_json(&evidence)?;
+        } else {
+            show(describe(&dispatcher, &evidence))?;
+        }
+        let is_update =
+            dispatcher.extended_approval(&evidence.provider, &evidence.provider_version).is_some();
+        if self.rehearse && (self.scenarios || is_update) {
+            let passed =
+                block_on(scenarios::play(&dispatcher, provider, bin.as_deref(), &evidence))??;
+            return Ok(ExitCode::from(u8::from(!passed)));
+        }
+        if self.json {
             return Ok(ExitCode::from(u8::from(!evidence.passed())));
         }
-        show(describe(&dispatcher, &evidence))?;
         let id = &evidence.provider;
         if !evidence.passed() {
             tell("a check failed, so this evidence cannot be approved");
@@ -71,7 +102,7 @@ impl Qualify {
         if !evidence.live {
             tell("a rehearsal cannot be approved; run this again without --rehearse");
         } else if let Some(reviewer) = ask_for_reviewer(&evidence)? {
-            approve(&dispatcher, provider, &evidence, &reviewer)?;
+            approve(&dispatcher, provider, &evidence, &reviewer, false)?;
         } else {
             tell(format_args!(
                 "nothing is approved yet; once you have read this, run `longrein approve {id} \
@@ -87,24 +118,25 @@ impl Qualify {
         provider: &dyn Provider,
     ) -> Result<longrein::Request, Problem> {
         let profile = provider.profile();
-        let defaults =
-            Options::default().with_defaults(dispatcher.places(), self.config.as_deref())?;
-        let for_this = defaults.provider.as_deref().is_none_or(|id| id == profile.id);
-        let defaults = if for_this { defaults } else { Options::default() };
+        let mut options = Options::default();
+        options.provider = Some(profile.id.into());
+        options.model.clone_from(&self.model);
+        options.bin.clone_from(&self.bin);
+        options.env.clone_from(&self.env);
+        let options = options.with_defaults(dispatcher.places(), self.config.as_deref())?;
         let scripted = profile.rehearsing.filter(|_| self.rehearse).map(|how| how.model);
-        let model = self.model.as_deref().or(defaults.model.as_deref()).or(scripted);
+        let model = options.model.as_deref().or(scripted);
         let model = model.ok_or(Problem::bad_request("no model; pass --model MODEL"))?;
 
-        let mut request = smoke_request(provider, model.parse()?);
-        request.bin = self.bin.clone().or(defaults.bin);
-        request.env = defaults
-            .env
-            .iter()
-            .chain(&self.env)
-            .map(|name| name.parse())
-            .collect::<Result<_, _>>()?;
+        let mut request = smoke_request(provider, profile.model(model)?);
+        request.effort.clone_from(&self.effort);
+        request.bin = options.bin;
+        request.env = options.env.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         request.waivers.missing_usage = self.allow_missing_usage;
         request.rehearse = self.rehearse.then(Rehearse::default);
+        if self.already_isolated && self.preset.is_some() {
+            request.sandbox = Sandbox::External;
+        }
         request.external.already_isolated =
             self.already_isolated && request.sandbox == Sandbox::External;
         Ok(request)
@@ -121,7 +153,7 @@ impl Approve {
         };
         let evidence = dispatcher.live_evidence(provider, version.as_ref())?;
         show(describe(&dispatcher, &evidence))?;
-        approve(&dispatcher, provider, &evidence, &self.reviewer)?;
+        approve(&dispatcher, provider, &evidence, &self.reviewer, self.accept_updates)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -131,11 +163,23 @@ fn approve(
     provider: &dyn Provider,
     evidence: &Evidence,
     reviewer: &str,
+    accept_updates: bool,
 ) -> anyhow::Result<()> {
-    let approval = dispatcher.approve(provider, evidence, reviewer)?;
+    if accept_updates {
+        Dispatcher::can_accept_updates(provider.profile())?;
+    }
+    let mut approval = dispatcher.approve(provider, evidence, reviewer)?;
+    if accept_updates {
+        approval = dispatcher.accept_updates(provider.profile(), approval)?;
+    }
+    let updates = if accept_updates { " and its updates" } else { "" };
     let (id, version) = (&approval.provider, &approval.provider_version);
     let path = dispatcher.approval_path(id, version);
-    Ok(show(format_args!("\n{} approved {id} {version}: {}", approval.reviewer, path.display()))?)
+    Ok(show(format_args!(
+        "\n{} approved {id} {version}{updates}: {}",
+        approval.reviewer,
+        path.display()
+    ))?)
 }
 
 fn ask_for_reviewer(evidence: &Evidence) -> io::Result<Option<String>> {
@@ -175,12 +219,19 @@ fn describe(dispatcher: &Dispatcher, evidence: &Evidence) -> String {
             check.detail.clone(),
         ]
     });
+    let mut coding = Vec::new();
+    if let Some(run) = &evidence.coding {
+        coding.extend(run.events.iter().filter_map(progress::describe));
+        coding.extend(run.verdict.answer().map(String::from));
+        coding.push(super::result::headline(&run.verdict));
+    }
     let sections = [
         ("Standard output", evidence.stdout.clone()),
         ("Standard error", evidence.stderr.clone()),
         ("What the reader made of it", events.collect::<Vec<_>>().join("\n")),
         ("Answer", evidence.verdict.answer().unwrap_or_default().to_owned()),
         ("Notes", evidence.verdict.notes.join("\n")),
+        ("Under the preset `code`", coding.join("\n")),
         ("Checks", table(&checks.collect::<Vec<_>>())),
     ];
     let mut text = table(&facts.map(|(label, text)| [label.into(), text]));
