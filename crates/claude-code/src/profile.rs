@@ -1,6 +1,6 @@
 //! What is known about Claude Code, and how.
 
-use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
+use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
 
@@ -33,6 +33,7 @@ pub(crate) static PROFILE: Profile = {
         "--mcp-config",
         "--tools",
         "--add-dir",
+        "--plugin-dir",
         "--json-schema",
     ];
     profile.forbidden = &[
@@ -84,6 +85,10 @@ pub(crate) static PROFILE: Profile = {
     profile.plants = PLANTS;
     profile.service = Some(crate::service::find);
     profile.hook_dialect = Some("claude-code");
+    profile.gated = true;
+    profile.filtered_search = Some("Grep");
+    profile.enables = Capability::ALL;
+    profile.takes_mcp_config = true;
     profile.structured_output = true;
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;
@@ -173,14 +178,15 @@ const CLAIMS: &[Claim] = &[
         "The sandbox confines commands, refuses to start without bubblewrap and socat, and shows \
          commands placeholder files in the workspace.",
     ),
-    rehearsed("A pattern without `*` approves one exact command."),
+    rehearsed(
+        "Under `dontAsk`, a hook's allow approves a call that no rule does, a subagent's too.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[
     Risk::new(
         "unruled-reads",
-        "Claude Code reads the workspace and runs its list of read-only commands there with no \
-         rule. An approved command can read any file; `--sandbox external` hides the home folder.",
+        "An approved command can read any file; `--sandbox external` hides the home folder.",
     ),
     Risk::new(
         "key-visible-to-commands",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
+use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
 
@@ -58,6 +58,9 @@ pub(crate) static PROFILE: Profile = {
     profile.service = Some(crate::service::find);
     profile.plants = &[".agents", ".aws", ".codex", ".git"];
     profile.hook_dialect = Some("codex");
+    profile.gated = true;
+    profile.enables = &[Capability::Skills, Capability::Subagents];
+    profile.takes_mcp_config = true;
     profile.structured_output = true;
     // Nothing is printed until a message is whole, however long the model reasons.
     profile.deadlines.stall = Duration::from_secs(900);
@@ -97,7 +100,7 @@ const CLAIMS: &[Claim] = &[
     rehearsed("An `exec` script that throws shows only in the session file."),
     rehearsed("An empty reply, a refusal and a blocked prompt all end in `turn.completed`."),
     rehearsed("An `error` event that starts with `Reconnecting` announces a retry."),
-    rehearsed("`PreToolUse` sees each command and patch, also from a script; exit 2 blocks it."),
+    rehearsed("`PreToolUse` sees each command and patch, also from a script or a subagent."),
     rehearsed("A hook runs only if `hooks.state` holds its hash under its file's path."),
     rehearsed("Without `unified_exec_tty` no command has a terminal for unhooked typing."),
     rehearsed(
@@ -111,13 +114,12 @@ const CLAIMS: &[Claim] = &[
 const RISKS: &[Risk] = &[
     Risk::new(
         "unruled-reads",
-        "Codex reads files through its shell, so plain reading commands (`cat`, `rg`, `git log`) \
-         need no rule and reach any file. Use `--sandbox external` to narrow that.",
+        "An approved command can read any file; `--sandbox external` hides the home folder.",
     ),
     Risk::new(
         "rules-see-text",
-        "Rules are matched against a command's text. A deny rule does not see into a script or \
-         `sh -c`, and the model can name the shell that runs it. The sandbox holds either way.",
+        "The model can name the shell that runs a command, and the gate is not told which. The \
+         sandbox holds either way.",
     ),
     Risk::new(
         "quiet-sandbox-denial",
@@ -132,6 +134,6 @@ const RISKS: &[Risk] = &[
     Risk::new(
         "managed-settings-apply",
         "Settings that an organisation deploys (`/etc/codex`) still apply, with their MCP \
-         servers. If they turn hooks off, a run that uses a tool fails afterwards.",
+         servers. If they turn hooks off, a run ends after its first tool call.",
     ),
 ];

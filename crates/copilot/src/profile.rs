@@ -1,6 +1,6 @@
 //! What is known about GitHub Copilot CLI, and how.
 
-use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
+use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
 
@@ -23,11 +23,7 @@ pub(crate) static PROFILE: Profile = {
         "--no-auto-update",
         "--no-remote-export",
         "--disable-builtin-mcps",
-        "--disallow-temp-dir",
         "--available-tools",
-        "--allow-tool",
-        "--deny-tool",
-        "--add-dir",
         "--secret-env-vars",
     ];
     profile.forbidden = &[
@@ -75,6 +71,9 @@ pub(crate) static PROFILE: Profile = {
     profile.service = Some(crate::service::find);
     profile.auto_model = true;
     profile.hook_dialect = Some("copilot");
+    profile.gated = true;
+    profile.enables = &[Capability::Skills, Capability::Subagents, Capability::Web];
+    profile.takes_mcp_config = true;
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;
     profile.risks = RISKS;
@@ -111,19 +110,10 @@ const CLAIMS: &[Claim] = &[
         "A private `COPILOT_HOME` drops saved approvals, trust, hooks and MCP servers. The \
          repository's instruction files still load.",
     ),
-    rehearsed(
-        "An allow rule matches a program, or a subcommand of git, gh, npm or cargo, with any \
-         arguments. A deny rule also matches the start of a command.",
-    ),
-    rehearsed("Some commands need no rule, and can write anywhere: `git diff --output=FILE`."),
-    rehearsed("A `read(...)` deny rule stops `view`, but neither `grep` nor `cat`."),
+    rehearsed("A hook's allow stands in for every permission, the check on paths included."),
 ];
 
 const RISKS: &[Risk] = &[
-    Risk::new(
-        "unruled-commands",
-        "Once any command is approved, Copilot also runs those that it takes for read-only.",
-    ),
     Risk::new(
         "temporary-folders-writable",
         "An approved command can write to `/tmp`, `/var/tmp` and the run's scratch folder, which \

@@ -40,7 +40,9 @@ const ROLES: &[(Role, &str)] = &[
         Role::Bookkeeping,
         "todowrite todo_write write_todos taskcreate taskget tasklist taskupdate update_plan \
          update_topic report_intent sql complete_task structuredoutput toolsearch tool_search \
-         search_tool list_agent_models read_bash stop_bash list_bash read_background_output \
+         search_tool list_agent_models clockcurr_time clocksleep request_user_input \
+         request_user_input_async list_mcp_resources list_mcp_resource_templates \
+         read_bash stop_bash list_bash read_background_output \
          list_background_processes get_command_or_subagent_output kill_command_or_subagent",
     ),
 ];
@@ -75,7 +77,12 @@ impl Dialect {
                 [Operation::Mcp { name }].into_iter().chain(shown()).collect(),
             );
         }
-        let named = |names: &str| names.split(' ').any(|name| name.eq_ignore_ascii_case(tool));
+        // Codex runs a tool's namespace into its name.
+        let bare =
+            ["collaboration", "multi_agent_v1"].iter().find_map(|start| tool.strip_prefix(start));
+        let named = |names: &str| {
+            names.split(' ').any(|name| name.eq_ignore_ascii_case(bare.unwrap_or(tool)))
+        };
         let places = || PLACES.iter().flat_map(|key| strings_in(&input[key])).map(PathBuf::from);
         let operations = match ROLES.iter().find(|(_, names)| named(names)).map(|(role, _)| role) {
             Some(Role::List) => listed(places().collect(), input),
@@ -99,6 +106,9 @@ impl Dialect {
         let (prefix, separator) = match self {
             Self::Grok if tool == "use_tool" => {
                 return string_at(input, &["tool_name"]).map(Into::into);
+            }
+            Self::Codex if tool == "read_mcp_resource" => {
+                return string_at(input, &["server"]).map(|server| format!("{server}__{tool}"));
             }
             Self::Grok => ("", "__"),
             Self::Copilot => ("", "-"),

@@ -4,8 +4,10 @@ mod instructions;
 mod rules;
 mod sandbox;
 mod settings;
+pub(crate) mod tools;
 
 use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
+use longrein_hooks::Dialect;
 use serde_json::json;
 
 use crate::profile::PROFILE;
@@ -15,12 +17,6 @@ pub(crate) const PERMISSION_MODE: &str = "dontAsk";
 
 /// Claude Code hands a structured answer to this tool.
 pub(crate) const ANSWER_TOOL: &str = "StructuredOutput";
-
-/// The built-in tools of a run.
-pub(crate) fn tools(writes: bool) -> &'static [&'static str] {
-    const TOOLS: [&str; 6] = ["Read", "Glob", "Grep", "Bash", "Edit", "Write"];
-    if writes { &TOOLS } else { &TOOLS[..4] }
-}
 
 pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut probes = settings::probes(request, host);
@@ -45,15 +41,12 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
         // Without the pieces, a long response looks like a stall.
         plan.push(["--include-partial-messages"]);
     }
-    plan.push(["--tools", &tools(request.writes()).join(",")]);
     if let Some(schema) = &host.schema {
         plan.push(["--json-schema", schema]);
     }
     plan.set("DISABLE_AUTOUPDATER", 1);
     // A background task would start another turn after the result.
     plan.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", 1);
-    // Its notes are written outside the workspace with no rule, and shape later runs.
-    plan.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1);
     // The run's deadline bounds a command, so that a slow build is not a failed tool.
     let longest = PROFILE.deadlines.with(&request.limits).total.as_millis().min(i32::MAX as u128);
     plan.set("BASH_DEFAULT_TIMEOUT_MS", longest);
@@ -68,10 +61,11 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     if let Some(sandbox) = sandbox::confine(request, host, &mut plan) {
         settings["sandbox"] = sandbox;
     }
-    if let Some(command) = &host.guard_command {
-        let hook = json!({"type": "command", "command": command, "timeout": 60});
-        let matcher = format!("^(?!{ANSWER_TOOL}$).*");
-        settings["hooks"] = json!({"PreToolUse": [{"matcher": matcher, "hooks": [hook]}]});
+    tools::offer(request, host, &mut settings, &mut plan);
+    settings["hooks"] = Dialect::ClaudeCode.gate_hooks(host.gate_command());
+    // A structured answer arrives as a call, and is none.
+    settings["hooks"]["PreToolUse"][0]["matcher"] = format!("^(?!{ANSWER_TOOL}$).*").into();
+    if request.is_guarded() || !request.as_installed() {
         settings["disableAllHooks"] = false.into();
     }
     if let Some(stage) = &host.rehearsal {

@@ -89,9 +89,10 @@ pub(super) fn confine(
     let state: State = read(host, &state_file(host), plan);
     if let Some(stage) = host.rehearsal.as_ref().filter(|_| request.as_installed()) {
         copy_installed(request, host, &stage.home, state, plan);
+        start_servers(host, Map::new(), plan);
         return Ok(settings);
     }
-    plan.push(["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]);
+    plan.push(["--setting-sources", "", "--strict-mcp-config"]);
     load_named_servers(request, host, state, plan)?;
 
     for (path, root) in files(request, host) {
@@ -103,7 +104,7 @@ pub(super) fn confine(
             }
             _ => rule,
         }));
-        if !hooks.is_empty() && host.guard_command.is_none() {
+        if !hooks.is_empty() && !request.is_guarded() {
             let path = path.display();
             plan.notes.push(format!("the hooks in {path} do not run; --guard adds longrein's"));
         }
@@ -165,6 +166,9 @@ fn load_named_servers(
     let (known, mut named) = (state.servers(&request.workspace), Map::new());
     for pattern in mcp_patterns(request) {
         let server = pattern.and_then(|pattern| pattern.split_once("__")).map(|(server, _)| server);
+        if server.or(pattern).is_some_and(|name| host.mcp_servers.contains_key(name)) {
+            continue;
+        }
         let Some((name, server)) = server.and_then(|name| known.get_key_value(name)) else {
             return Err(Problem::unsupported(format!(
                 "claude-code starts only your own MCP servers, and Mcp({}) names none in {}; \
@@ -175,13 +179,19 @@ fn load_named_servers(
         };
         named.insert(name.clone(), server.clone());
     }
+    start_servers(host, named, plan);
+    Ok(())
+}
+
+/// Starts the `named` servers of the user's, and those of the request.
+fn start_servers(host: &HostFacts, mut named: Map<String, Value>, plan: &mut LaunchPlan) {
+    named.extend(host.mcp_servers.iter().map(|(name, server)| (name.clone(), json!(server))));
     if !named.is_empty() {
         plan.mcp_servers.extend(named.keys().cloned());
         let path = host.scratch.join("mcp.json");
         plan.push(["--mcp-config", &path.to_string_lossy()]);
         plan.files.push(Staged::File { path, contents: json!({"mcpServers": named}).to_string() });
     }
-    Ok(())
 }
 
 /// Fills a rehearsal's home with the user's configuration, less anything that signs in.

@@ -1,8 +1,6 @@
 //! Tool calls. Claude Code flags a denial, a failure and a command's exit code alike, as
 //! `is_error`.
 
-use std::path::Path;
-
 use longrein_core::{Problem, Reason, Terms, ToolCall, ToolKind, ToolOutcome};
 use serde::Deserialize;
 
@@ -58,7 +56,7 @@ pub(super) fn outcome(
         Some(code) => ToolOutcome::of_command(code, text),
         None if missing && call.kind == ToolKind::Edit && !terms.writes => ToolOutcome::Unapproved,
         // A deny rule for a whole tool takes it off the list.
-        None if missing && tools(true).contains(&call.name.as_str()) => {
+        None if missing && !matches!(call.kind, ToolKind::Mcp | ToolKind::Other) => {
             ToolOutcome::Denied { detail }
         }
         None => ToolOutcome::Failed { detail },
@@ -83,26 +81,15 @@ fn stopped_short(text: &str) -> bool {
     ["Command timed out after", "bwrap: ", "apply-seccomp: "].iter().any(|at| first.starts_with(at))
 }
 
-/// Says what would help where the rule that the verdict suggests would not.
+/// Claude Code's own denial. Behind the gate that is one which no approval lifts.
 fn unapproved(call: &ToolCall, terms: &Terms) -> ToolOutcome {
     let subject = &call.subject;
-    let leaves = |word: &str| {
-        let word = word.trim_matches(['"', '\'']);
-        word.starts_with(['/', '~']) || Path::new(word).starts_with("..")
-    };
     let detail = match call.kind {
         ToolKind::Edit if terms.writes => format!(
             "{subject} is outside the workspace, or is configuration that Claude Code lets no \
              rule approve"
         ),
-        ToolKind::Shell
-            if subject.contains(['>', '<']) || subject.split_whitespace().skip(1).any(leaves) =>
-        {
-            format!(
-                "no rule approves `{subject}`, and a pattern may not cover the files that it \
-                 names; pass --allow 'Bash'"
-            )
-        }
+        _ if terms.gated => format!("Claude Code denied `{subject}` by itself, or ran no hook"),
         _ => return ToolOutcome::Unapproved,
     };
     ToolOutcome::Denied { detail }
@@ -110,9 +97,9 @@ fn unapproved(call: &ToolCall, terms: &Terms) -> ToolOutcome {
 
 /// What a launched run has beyond its plan. An MCP tool is idle until a rule approves it.
 pub(super) fn widening(system: &System, terms: &Terms) -> Option<Problem> {
-    let planned = |name: &str| {
-        tools(terms.writes).contains(&name) || name == ANSWER_TOOL || name.starts_with("mcp__")
-    };
+    let offered = tools::offered(terms);
+    let planned =
+        |name: &str| offered.contains(&name) || name == ANSWER_TOOL || name.starts_with("mcp__");
     let mode = system.permission_mode.as_deref().filter(|mode| *mode != PERMISSION_MODE);
     let extra: Vec<_> = system.tools.iter().map(String::as_str).filter(|at| !planned(at)).collect();
     let detail = match mode {

@@ -25,15 +25,13 @@ fn settings(plan: &LaunchPlan) -> Value {
 }
 
 #[test]
-fn rules_are_spelt_or_refused() {
+fn deny_rules_on_files_are_spelt_or_refused() {
     for (rule, spelt) in [
-        ("Bash(echo $(date))", Some(r"Bash(echo $\(date\))")),
         ("Read(src/**)", Some("Read(./src/**)")),
-        ("Read(/repo/part/a)", Some("Read(./a)")),
+        ("Read(.env)", Some("Read(./**/.env)")),
+        ("Read(/repo/part/a(1))", Some(r"Read(./a\(1\))")),
         ("Read(../a/*)", Some("Read(//repo/a/*)")),
         ("Edit(~/.ssh/**)", Some("Edit(//me/.ssh/**)")),
-        ("Mcp(notes__*)", Some("mcp__notes__*")),
-        ("Bash(npm:*)", None),
         ("Read(*.{a,b})", None),
     ] {
         let plan = plan(&[], |request| request.deny.push(rule.parse().unwrap()));
@@ -53,9 +51,11 @@ fn only_the_users_own_way_of_signing_in_is_kept() {
     let expected = json!({
         "apiKeyHelper": "vault key",
         "env": {"CLAUDE_CODE_USE_BEDROCK": "1"},
-        "permissions": {"allow": [], "deny": []},
+        "permissions": {"deny": []},
     });
-    assert_eq!(settings(&plan), expected);
+    let mut kept = settings(&plan);
+    kept.as_object_mut().unwrap().retain(|key, _| !key.to_lowercase().ends_with("hooks"));
+    assert_eq!(kept, expected);
     assert!(plan.needs.contains(&Mount::new("/me/.claude", Access::Writable)));
 }
 

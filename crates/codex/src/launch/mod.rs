@@ -1,11 +1,13 @@
 //! From a request to Codex's command line.
 
 mod hooks;
-mod rules;
 mod sandbox;
+mod servers;
 mod settings;
 
-use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
+use longrein_core::{
+    Access, Capability, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged,
+};
 use serde::Deserialize;
 use toml::Value;
 
@@ -46,7 +48,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     sandbox::confine(request, host, &mut plan)?;
     set(&mut plan, "approval_policy", "never");
     set(&mut plan, "web_search", "disabled");
-    set(&mut plan, "agents.enabled", false);
+    set(&mut plan, "agents.enabled", request.enable.contains(&Capability::Subagents));
     set(&mut plan, "check_for_update_on_startup", false);
     plan.push(DISABLED.into_iter().flat_map(|feature| ["--disable", feature]));
     if let Some(effort) = &request.effort {
@@ -61,6 +63,12 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
 
     let settings = Settings::read(request, host)?;
     settings.confine(&mut plan)?;
+    // Codex always lists its skills, and the model reads one with `cat`.
+    let above = request.workspace.ancestors().chain([host.home.as_path()]);
+    let skills =
+        above.map(|folder| folder.join(".agents/skills")).chain([settings.home.join("skills")]);
+    plan.tool_paths.extend(skills.map(|folder| Mount::new(folder, Access::ReadOnly)));
+    servers::start(request, host, &mut plan)?;
     hooks::install(request, host, &settings, &mut plan)?;
     plan.witnesses.push(settings.home.join("sessions/*/*/*/rollout-*-{session}.jsonl"));
     plan.push(["-"]);

@@ -4,9 +4,6 @@ use longrein_core::{Event, Reason, ToolCall, ToolKind, ToolOutcome};
 
 const REJECTION: &str = "ERROR codex_core::tools::router: error=";
 
-/// How `rules.awk` starts its reason, which ends with the command or MCP tool as a JSON string.
-const UNAPPROVED: &str = "PreToolUse hook: longrein: no rule approves ";
-
 /// Signs that something stopped a call, as against its having gone wrong.
 const DENIALS: [&str; 6] = [
     "PreToolUse hook",
@@ -35,13 +32,7 @@ impl Hidden {
     pub(super) fn log_line(&mut self, line: &str, events: &mut Vec<Event>) {
         let Some((_, error)) = line.split_once(REJECTION) else { return };
         self.note(error);
-        let unapproved = error.split_once(UNAPPROVED).and_then(|(_, rest)| {
-            serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok()
-        });
-        match unapproved {
-            Some(command) => self.announce(Some(&command), ToolOutcome::Unapproved, events),
-            None => self.announce(None, outcome_of(error), events),
-        }
+        self.announce(None, outcome_of(error), events);
     }
 
     /// Reports a call that the session file shows to have been rejected, unless it is known.
@@ -92,10 +83,7 @@ impl Hidden {
         self.calls += 1;
         let id = format!("hidden_{}", self.calls);
         let call = match command {
-            Some(command) => match command.strip_prefix("mcp__") {
-                Some(tool) => ToolCall::new(&id, tool, ToolKind::Mcp, tool),
-                None => ToolCall::new(&id, "exec_command", ToolKind::Shell, command),
-            },
+            Some(command) => ToolCall::new(&id, "exec_command", ToolKind::Shell, command),
             None => ToolCall::new(&id, "a tool", ToolKind::Other, ""),
         };
         events.extend([Event::ToolStarted(call), Event::ToolFinished { id, outcome }]);

@@ -55,6 +55,8 @@ struct Tokens {
 #[derive(Default)]
 pub(crate) struct Stream {
     launched: bool,
+    /// The run is from before the gate, when a hook of its own wrote a line for each call.
+    counts_rulings: bool,
     structured: bool,
     thread: Option<String>,
     /// The last message, while nothing shows that it is not the answer.
@@ -70,7 +72,12 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn new(terms: &Terms) -> Self {
-        Self { launched: terms.launched, structured: terms.structured, ..Self::default() }
+        Self {
+            launched: terms.launched,
+            counts_rulings: terms.launched && !terms.gated,
+            structured: terms.structured,
+            ..Self::default()
+        }
     }
 
     fn read(&mut self, line: Line, events: &mut Vec<Event>) {
@@ -139,7 +146,7 @@ impl Stream {
             let detail = "Codex's session file is missing, cut short or another run's, and only \
                           it shows every tool that failed";
             events.push(Event::fault(Reason::MissingEvidence, detail));
-        } else if self.launched && self.witness.rulings() < self.tools.ruled() {
+        } else if self.counts_rulings && self.witness.rulings() < self.tools.ruled() {
             let detail = "a tool ran that the rules never saw: Codex's hooks are turned off";
             events.push(Event::fault(Reason::PermissionsWidened, detail));
         }

@@ -1,5 +1,5 @@
 use longrein_codex::Codex;
-use longrein_codex::core::{LaunchPlan, Problem, Provider, Reason};
+use longrein_codex::core::{LaunchPlan, McpServer, Problem, Provider, Reason};
 
 use crate::{host, request};
 
@@ -43,15 +43,22 @@ fn a_secret_in_the_settings_is_refused_and_not_shown() {
 }
 
 #[test]
-fn a_rule_that_cannot_be_kept_is_refused() {
-    for request in [
-        request(&["Mcp(notes__*)"], &[]),
-        request(&["Edit(/etc/**)"], &[]),
-        request(&["Edit(../other/**)"], &[]),
-        request(&[], &["Read(secrets/**)"]),
-        request(&[], &["Edit(*.{a,b})"]),
-    ] {
-        let problem = Codex.plan(&request, &host("/scratch".as_ref())).unwrap_err();
-        assert_eq!(problem.reason, Reason::Unsupported, "{problem}");
+fn a_servers_secrets_stay_off_the_command_line() {
+    let plan = |server: McpServer| {
+        let mut host = host("/scratch".as_ref());
+        host.mcp_servers.insert("notes".into(), server);
+        Codex.plan(&request(&["Mcp(notes__*)"], &[]), &host)
+    };
+    let pair = |key: &str| [(key.to_owned(), "hush".to_owned())].into();
+    let http = |token_variable| McpServer::Http {
+        url: "https://example.com".into(),
+        headers: pair("Authorization"),
+        token_variable,
+    };
+    let started =
+        McpServer::Stdio { command: "notes".into(), args: vec!["hush".into()], env: pair("KEY") };
+    for server in [started, http(Some("TOKEN".into()))] {
+        assert!(!plan(server).unwrap().args.join(" ").contains("hush"));
     }
+    assert_eq!(plan(http(None)).unwrap_err().reason, Reason::Unsupported);
 }

@@ -1,7 +1,6 @@
-//! What no scenario can reach: the plan of a live run, the rules in detail, and rate limits.
+//! What no scenario can reach: the plan of a live run, and rate limits.
 
 mod launch;
-mod rules;
 mod stream;
 
 use std::path::Path;

@@ -271,6 +271,11 @@ fn rules(provider: &dyn Provider) -> Finding {
     const WRITING_PAIRS: &[(Rules, Rules)] =
         &[((&[], &["Edit"]), (&[], &[])), ((&[], &["Edit(src/**)"]), (&[], &[]))];
 
+    if provider.profile().gated {
+        // The gate keeps the rules, so every run must ask it, guarded or not.
+        let gated = |ask: &mut Ask| ask.host.guard_command = Some(format!("/programs/{GUARD}"));
+        return declared(provider, gated, GUARD, "host.guard_command");
+    }
     for ask in Ask::plain(provider)? {
         ask.plan(provider)?;
         let writing = WRITING_PAIRS.iter().filter(|_| ask.request.writes());

@@ -3,11 +3,12 @@
 
 use std::path::PathBuf;
 
-use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, RuleTool, Staged};
-use serde_json::{Map, Value, json};
-
-use super::rules::mcp_names;
 use crate::service::without_comments;
+use longrein_core::{
+    Access, Capability, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, RuleTool, Staged,
+};
+use longrein_hooks::Dialect;
+use serde_json::{Map, Value, json};
 
 const CONFIG: &str = "config.json";
 const SERVERS: &str = "mcp-config.json";
@@ -44,6 +45,11 @@ pub(super) fn stage(
     let copy = |name| Staged::Copy { path: home.join(name), from: users(host).join(name) };
     plan.files.extend(copied.map(copy));
 
+    if request.enable.contains(&Capability::Skills) {
+        plan.files.push(copy(&"skills"));
+        plan.tool_paths.push(Mount::new(home.join("skills"), Access::ReadOnly));
+    }
+
     let mut config = read(host, CONFIG, plan);
     config.retain(|key, _| match host.rehearsal {
         Some(_) => as_installed && STATE.contains(&key.as_str()),
@@ -54,11 +60,10 @@ pub(super) fn stage(
     let mut files = vec![(CONFIG, config.into()), (SERVERS, json!({"mcpServers": servers}))];
 
     let hooks = users(host).join("hooks");
-    if let Some(command) = &host.guard_command {
-        let hook = json!({"type": "command", "bash": command, "timeoutSec": 60});
-        let file = json!({"version": 1, "hooks": {"preToolUse": [hook]}});
-        files.push(("hooks/longrein-run.json", file));
-    } else if !as_installed && host.file(&hooks).is_some_and(|names| !names.is_empty()) {
+    let gate = json!({"version": 1, "hooks": Dialect::Copilot.gate_hooks(host.gate_command())});
+    files.push(("hooks/longrein-run.json", gate));
+    let has_hooks = host.file(&hooks).is_some_and(|names| !names.is_empty());
+    if has_hooks && !as_installed && !request.is_guarded() {
         let hooks = hooks.display();
         plan.notes.push(format!("the hooks in {hooks} do not run; --guard adds longrein's"));
     }
@@ -68,7 +73,7 @@ pub(super) fn stage(
     Ok(())
 }
 
-/// The user's MCP servers that a rule names, or all of them.
+/// The request's MCP servers, with those of the user's that a rule names, or all of them.
 fn servers(
     request: &Request,
     host: &HostFacts,
@@ -76,7 +81,10 @@ fn servers(
     plan: &mut LaunchPlan,
 ) -> Result<Map<String, Value>, Problem> {
     let rules = request.allow.iter().filter(|rule| rule.tool() == RuleTool::Mcp);
-    let named = rules.map(|rule| Ok(mcp_names(rule)?.0)).collect::<Result<Vec<_>, Problem>>()?;
+    let patterns = rules.map(|rule| rule.pattern().unwrap_or("*"));
+    let named =
+        patterns.map(|pattern| pattern.split_once("__").map_or(pattern, |(server, _)| server));
+    let named: Vec<_> = named.filter(|name| !host.mcp_servers.contains_key(*name)).collect();
     let mut servers = Map::new();
     if (all || !named.is_empty())
         && let Some(Value::Object(known)) = read(host, SERVERS, plan).remove("mcpServers")
@@ -91,6 +99,11 @@ fn servers(
         )));
     }
     servers.retain(|name, _| all || named.contains(&name.as_str()));
+    for (name, server) in &host.mcp_servers {
+        let mut entry = json!(server);
+        entry["tools"] = json!(["*"]);
+        servers.insert(name.clone(), entry);
+    }
     Ok(servers)
 }
 

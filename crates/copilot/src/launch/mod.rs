@@ -1,12 +1,12 @@
 //! From a request to Copilot's command line.
 
 mod home;
-mod rules;
 mod sandbox;
+mod tools;
 
 use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request};
 
-pub(crate) use self::rules::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS};
+pub(crate) use self::tools::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, offered};
 use crate::profile::PROFILE;
 use crate::rehearsal;
 
@@ -36,7 +36,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     plan.set("COPILOT_TASK_WAIT_TIMEOUT_SECONDS", stall.saturating_sub(20).max(1));
 
     home::stage(request, host, &mut plan)?;
-    rules::translate(request, host, &mut plan)?;
+    tools::offer(request, host, &mut plan);
     sandbox::confine(request, host, &mut plan);
     if let Some(stage) = &host.rehearsal {
         rehearsal::point_at(&stage.url, request.model.as_str(), &mut plan);

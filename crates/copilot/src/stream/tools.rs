@@ -1,12 +1,10 @@
-//! Tool calls, and what would let an unapproved one through.
-
-use std::path::Path;
+//! Tool calls, and how each ended.
 
 use longrein_core::{Terms, ToolCall, ToolKind, ToolOutcome};
 use serde::Deserialize;
 
 use super::line::{ToolEnd, ToolStart};
-use crate::launch::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS};
+use crate::launch::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, offered};
 
 #[derive(Default, Deserialize)]
 struct Arguments {
@@ -31,7 +29,8 @@ pub(super) fn call(start: ToolStart) -> ToolCall {
 
 /// Whether a launch under `terms` can offer this tool.
 pub(super) fn is_planned(call: &ToolCall, terms: &Terms) -> bool {
-    call.kind != ToolKind::Other && (call.kind != ToolKind::Edit || terms.writes)
+    matches!(call.kind, ToolKind::Read | ToolKind::Mcp)
+        || offered(terms).contains(&call.name.as_str())
 }
 
 pub(super) fn outcome(call: &ToolCall, end: ToolEnd, terms: &Terms) -> ToolOutcome {
@@ -53,31 +52,13 @@ pub(super) fn outcome(call: &ToolCall, end: ToolEnd, terms: &Terms) -> ToolOutco
     }
 }
 
-/// Says what would help where the rule that the verdict suggests would not.
+/// Copilot's own denial. Behind the gate that is one which no approval lifts.
 fn unapproved(call: &ToolCall, terms: &Terms) -> ToolOutcome {
     let subject = &call.subject;
-    let leaves = |word: &str| {
-        let word = word.trim_start_matches(['"', '\'', '<', '>']);
-        word.starts_with(['/', '~']) || Path::new(word).starts_with("..")
-    };
-    let lacks_arguments = |part: &str| part.split_whitespace().count() == 1;
     let detail = match call.kind {
-        ToolKind::Edit if terms.writes => format!("{subject} is outside the workspace"),
-        ToolKind::Read => {
-            let folder = Path::new(subject).parent().filter(|at| at.parent().is_some());
-            let rule = folder.map_or("Read".into(), |at| format!("Read({}/**)", at.display()));
-            let rule = rule.replace('\'', r"'\''");
-            format!("no rule approves reading {subject}; pass --allow '{rule}'")
-        }
-        ToolKind::Shell if subject.split_whitespace().any(leaves) => format!(
-            "no rule approves `{subject}`, or the paths in it; pass --allow 'Bash' --allow 'Read'"
-        ),
-        // The usual suggestion for a command with no arguments is exact, which Copilot lacks.
-        ToolKind::Shell if subject.split(['&', '|', ';']).any(lacks_arguments) => {
-            let plain = subject.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
-            let rule = if plain { format!("Bash({subject} *)") } else { "Bash".into() };
-            format!("no rule approves `{subject}`; pass --allow '{rule}'")
-        }
+        ToolKind::Edit if !terms.writes => return ToolOutcome::Unapproved,
+        _ if terms.gated => format!("Copilot denied `{subject}` by itself, or ran no hook"),
+        ToolKind::Edit => format!("{subject} is outside the workspace"),
         _ => return ToolOutcome::Unapproved,
     };
     ToolOutcome::Denied { detail }

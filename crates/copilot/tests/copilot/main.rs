@@ -14,29 +14,14 @@ fn plan(files: &[(&str, &str)], allow: &[&str], deny: &[&str]) -> Result<LaunchP
 }
 
 #[test]
-fn rules_are_spelt_or_refused() {
-    let cases: &[(&[&str], &[&str], Option<&str>)] = &[
-        (&["Bash(make *)"], &[], Some("--allow-tool=shell(make:*)")),
-        (&["Bash(git commit *)"], &[], Some("--allow-tool=shell(git commit:*)")),
-        (&["Read(../docs/**)"], &[], Some("--add-dir=/docs")),
-        (&[], &["Edit(./src/**)"], Some("--deny-tool=write(/repo/src/**)")),
-        (&[], &["Mcp(notes__*)"], Some("--deny-tool=notes")),
-        (&["Bash(make)"], &[], None),
-        (&["Bash(make test *)"], &[], None),
-        (&["Read(/etc/*.conf)"], &[], None),
-        (&["Edit(~/notes/**)"], &[], None),
-        (&["Mcp(notes__search)"], &[], None),
-        (&[], &["Bash(git * --force)"], None),
-        (&[], &["Read(*.{a,b})"], None),
-        (&["Bash(make *)"], &["Read(.env)"], None),
-    ];
-    for (allow, deny, flag) in cases {
-        match (plan(&[], allow, deny), flag) {
-            (Ok(plan), Some(flag)) => assert!(plan.args.iter().any(|arg| arg == flag), "{flag}"),
-            (Err(problem), None) => assert_eq!(problem.reason, Reason::Unsupported),
-            (plan, _) => panic!("{allow:?} {deny:?}: {plan:?}"),
-        }
-    }
+fn a_launch_with_no_gate_grants_nothing() {
+    let launch = plan(&[], &["Bash", "Read"], &[]).unwrap();
+    assert!(
+        !launch.args.iter().any(|arg| arg.starts_with("--allow") || arg.starts_with("--add-dir"))
+    );
+    let denies = |file: &Staged| matches!(file, Staged::File { contents, .. } if contents.contains("exit 2"));
+    assert!(launch.files.iter().any(denies));
+    assert_eq!(plan(&[], &["Mcp(notes__search)"], &[]).unwrap_err().reason, Reason::Unsupported);
 }
 
 #[test]

@@ -56,7 +56,13 @@ impl Item<'_> {
                 };
                 let input = if done { arguments(call) } else { String::new() };
                 let call_id = turn.id("call", index);
-                (prefix, json!({"type": kind, "call_id": call_id, "name": call.name, field: input}))
+                let mut item =
+                    json!({"type": kind, "call_id": call_id, "name": call.name, field: input});
+                if let Some((namespace, name)) = call.name.split_once('.') {
+                    item["namespace"] = namespace.into();
+                    item["name"] = name.into();
+                }
+                (prefix, item)
             }
         };
         item["id"] = json!(turn.id(prefix, index));
