@@ -9,21 +9,34 @@ permissions:
   contents: read
 
 jobs:
-  ci:
+  linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      # No third-party action: each one would need a pinned commit to keep up to date.
-      - name: Check out
-        env:
-          TOKEN: ${{ github.token }}
-        run: |
-          git init --quiet .
-          git -c credential.helper='!f() { echo username=x-access-token; echo "password=$TOKEN"; }; f' \
-            fetch --quiet "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_SHA"
-          git checkout --quiet -B ci FETCH_HEAD
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+          fetch-depth: 0 # The API is compared with the last release.
       - name: Allow bubblewrap
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Choose the toolchain
-        run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
+      - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
       - run: .ci/run
+
+  # This job has never run. The code that it tests has only been type-checked for macOS.
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --component clippy && rustup default 1.95
+      - run: cargo clippy --workspace --locked -- -D warnings
+      - run: cargo test --workspace --locked --lib
+      - name: Rehearse a run of the real Grok inside Seatbelt
+        uses: ./
+        with:
+          provider: grok
+          preset: review
+          brief: README.md
+          args: --rehearse=built-in

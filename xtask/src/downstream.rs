@@ -1,4 +1,5 @@
-//! Checks the workspace as its users get it: one feature at a time, and installed by cargo.
+//! Checks the workspace as its users get it: one feature at a time, with the newest versions of
+//! its dependencies, and installed by cargo.
 
 use std::fs;
 use std::path::Path;
@@ -8,6 +9,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workspace::{self, cargo, root, run, say};
 use crate::{enclosure, vendor};
+
+/// How many other crates a program with one provider may pull in.
+const MAX_DEPENDENCIES: usize = 130;
 
 /// Each provider builds alone and brings no other, and a provider's crate has no runtime.
 pub(crate) fn features() -> Result<()> {
@@ -21,6 +25,8 @@ pub(crate) fn features() -> Result<()> {
     for (id, package) in &providers {
         let alone = ["--package", "longrein", "--no-default-features", "--features", id];
         run(cargo().args(["check", "--quiet"]).args(alone))?;
+        let count = dependencies(&alone)?.len() - 1;
+        ensure!(count <= MAX_DEPENDENCIES, "the feature {id} pulls in {count} crates");
         let with_program =
             dependencies(&[&alone[..], &["--features", "cli,guard,memory"]].concat())?;
         let held: Vec<_> =
@@ -30,7 +36,7 @@ pub(crate) fn features() -> Result<()> {
         let own = dependencies(&["--package", package])?;
         let heavy = own.iter().find(|name| ["tokio", "clap"].contains(&name.as_str()));
         ensure!(heavy.is_none(), "{package} depends on {heavy:?}");
-        say(format_args!("ok  {id} builds alone; {package} has {} dependencies", own.len() - 1));
+        say(format_args!("ok  {id} builds alone, with {count} other crates"));
     }
     for features in ["cli", "cli,guard", "cli,memory", "guard", "memory"] {
         let chosen = ["--package", "longrein", "--no-default-features", "--features", features];
@@ -52,6 +58,29 @@ fn dependencies(selection: &[&str]) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// Compiles the library's examples in a new crate, which has no lock file of ours.
+pub(crate) fn fresh() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let library = root().join("crates/longrein");
+    let manifest = format!(
+        "[package]\nname = \"downstream\"\nedition = \"2024\"\n\n[dependencies]\n\
+         longrein = {{ path = {library:?} }}\n\
+         tokio = {{ version = \"1\", features = [\"macros\", \"rt\", \"time\"] }}\n"
+    );
+    fs::write(scratch.path().join("Cargo.toml"), manifest)?;
+    let programs = scratch.path().join("src/bin");
+    fs::create_dir_all(&programs)?;
+    for example in fs::read_dir(library.join("examples"))? {
+        let example = example?;
+        fs::copy(example.path(), programs.join(example.file_name()))?;
+    }
+    let mut check = cargo();
+    check.args(["check", "--quiet", "--target-dir"]).arg(root().join("target"));
+    run(check.current_dir(&scratch))?;
+    say("ok  a new crate compiles with the newest versions that ours allow");
+    Ok(())
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Origin {
     /// The last commit, by a `file://` URL
@@ -62,7 +91,6 @@ pub(crate) enum Origin {
 
 /// Installs the program into a scratch folder and has it rehearse a run there.
 pub(crate) fn try_install(origin: Origin, debug: bool) -> Result<()> {
-    let grok = vendor::install_all(Some("grok"))?.pop().context("grok has no package")?;
     let scratch = tempfile::tempdir()?;
     let scratch = scratch.path();
     let mut install = cargo();
@@ -80,10 +108,15 @@ pub(crate) fn try_install(origin: Origin, debug: bool) -> Result<()> {
         Origin::Packages => unpack_packages(&scratch.join("packages"), &mut install)?,
     }
     run(&mut install)?;
+    rehearse(&scratch.join("bin/longrein"), scratch)
+}
 
+/// Has `program` rehearse a run of the real Grok, with `scratch` for its home.
+pub(crate) fn rehearse(program: &Path, scratch: &Path) -> Result<()> {
+    let grok = vendor::install_all(Some("grok"))?.pop().context("grok has no package")?;
     let workspace = scratch.join("workspace");
     fs::create_dir(&workspace)?;
-    let mut rehearse = enclosure::around(&scratch.join("bin/longrein"));
+    let mut rehearse = enclosure::around(program);
     rehearse.args(["run", "--provider", "grok", "--rehearse", "--bin"]).arg(grok);
     rehearse
         .env_clear()

@@ -19,8 +19,10 @@ Each real CLI met each fault below against a scripted model, started with the co
 longrein builds. The vendors' own services were not involved. [Qualifying](qualify.md) explains the
 scenarios.
 
-An exit code in **bold** is a 0 from a run that longrein failed: a script that trusted it would have
-taken the run for finished. \"Stopped\" marks a worker that longrein had to end, or was told to.
+An exit code in **bold** is a 0 from a run that did not finish: a script that trusted it would have
+taken a cut, empty or refused answer for a whole one. One in *italics* is from a run that finished, and
+that longrein failed for a tool, a check or the answer's form; a preset or `--tolerate` accepts most
+failed tools. \"Stopped\" marks a worker that longrein had to end, or was told to.
 A rehearsal may allow fewer retries than a live run, so a real outage can take longer to fail.
 ";
 
@@ -44,13 +46,18 @@ fn page() -> Result<String> {
     tables.sort_by(|one, other| one.0.cmp(&other.0));
 
     let mut page = format!(
-        "{INTRODUCTION}\n| CLI | version | scenarios | exit 0, failed by longrein | open risks |\n\
-         |---|---|---|---|---|\n"
+        "{INTRODUCTION}\n| CLI | version | scenarios | exit 0, did not finish | exit 0, finished after a failed or denied tool | exit 0, finished but not accepted | open risks |\n\
+         |---|---|---|---|---|---|---|\n"
     );
     for (id, Faults { recorded_from, faults, .. }) in &tables {
-        let (all, caught) = (faults.len(), faults.iter().filter(|it| misleads(it)).count());
+        let all = faults.len();
+        let [unfinished, tools, others] = [Hidden::Unfinished, Hidden::Tool, Hidden::Unaccepted]
+            .map(|kind| faults.iter().filter(|fault| hidden(fault) == Some(kind)).count());
         let risks = faults.iter().filter(|fault| fault.risk.is_some()).count();
-        writeln!(page, "| [{id}](#{id}) | {recorded_from} | {all} | {caught} | {risks} |")?;
+        writeln!(
+            page,
+            "| [{id}](#{id}) | {recorded_from} | {all} | {unfinished} | {tools} | {others} | {risks} |"
+        )?;
     }
     for (id, table) in &tables {
         writeln!(page, "\n## {id}\n\n| fault | exit code | longrein |\n|---|---|---|")?;
@@ -62,15 +69,37 @@ fn page() -> Result<String> {
     Ok(page)
 }
 
-fn misleads(fault: &Fault) -> bool {
-    fault.exit_code == Some(0) && fault.status == Status::Failed
+/// What an exit code of 0 hides.
+#[derive(Clone, Copy, PartialEq)]
+enum Hidden {
+    Unfinished,
+    Tool,
+    /// The worker finished, and its work or its answer fails something that the caller asked for.
+    Unaccepted,
+}
+
+fn hidden(fault: &Fault) -> Option<Hidden> {
+    use Reason::*;
+
+    if fault.exit_code != Some(0) || fault.status != Status::Failed {
+        return None;
+    }
+    Some(match fault.reason? {
+        ToolFailed | ToolDenied => Hidden::Tool,
+        Cancelled | EmptyAnswer | IncompleteAnswer | Interrupted | MissingTerminal
+        | ModelNotCalled | ModelRefused | OutOfCredit | ProviderError | RateLimited
+        | ServiceError | SignedOut | StallTimeout | StartTimeout | Timeout | TokenLimit
+        | ToolUnfinished | TurnLimit => Hidden::Unfinished,
+        _ => Hidden::Unaccepted,
+    })
 }
 
 fn exit(fault: &Fault) -> String {
     use Reason::{ExitTimeout, Interrupted, StallTimeout, StartTimeout, Timeout};
 
     let exit = match (fault.exit_code, fault.signal) {
-        _ if misleads(fault) => "**0**".to_owned(),
+        _ if hidden(fault) == Some(Hidden::Unfinished) => "**0**".to_owned(),
+        _ if hidden(fault).is_some() => "*0*".to_owned(),
         (Some(code), _) => code.to_string(),
         (None, Some(signal)) => format!("signal {signal}"),
         (None, None) => "not started".to_owned(),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod downstream;
 mod drift;
 mod enclosure;
@@ -11,6 +12,7 @@ mod generated;
 mod hooks;
 mod qualify;
 mod scaffold;
+mod semver;
 mod vendor;
 mod workspace;
 
@@ -43,6 +45,12 @@ enum Chore {
     },
     /// Check that each provider and each part of the program builds alone
     Features,
+    /// Check that a new crate compiles with the library and freshly resolved versions
+    Downstream,
+    /// Check that no crate breaks the API of the last release
+    Semver,
+    /// Build the archive, its checksum and the Python wheel into target/dist
+    Dist(dist::Options),
     /// Install the program with `cargo install`, and rehearse a run outside the checkout
     TryInstall {
         origin: downstream::Origin,
@@ -86,6 +94,9 @@ fn run(chore: Chore) -> Result<bool> {
             }
         }
         Chore::Features => downstream::features()?,
+        Chore::Downstream => downstream::fresh()?,
+        Chore::Semver => return semver::check(),
+        Chore::Dist(options) => dist::dist(&options)?,
         Chore::TryInstall { origin, debug } => downstream::try_install(origin, debug)?,
         Chore::NewProvider { name } => scaffold::create(workspace::root(), &name)?,
     }

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: the figures of `docs/performance.md`, measured on the installed program.
+//! `cargo xtask bench`: the figures of `docs/performance.md`, measured on the program as `dist` builds it.
 //!
 //! Each benchmark checks every answer that it times. A wrong one is an error, and gives no figure.
 
@@ -24,7 +24,7 @@ use clap::builder::PossibleValuesParser;
 
 use self::figure::{Figure, Outcome};
 use self::site::Site;
-use crate::workspace::{self, root, say};
+use crate::workspace::{root, say};
 use crate::{enclosure, vendor};
 
 type Benchmark = fn(&Site) -> Result<Vec<Figure>>;
@@ -49,7 +49,7 @@ pub(crate) struct Options {
     /// Rewrite their rows in docs/performance.md
     #[arg(long)]
     write: bool,
-    /// Measure this program instead of installing the checkout's
+    /// Measure this program instead of building the checkout's
     #[arg(long, value_name = "PATH", conflicts_with = "write")]
     program: Option<PathBuf>,
 }
@@ -110,7 +110,8 @@ fn install(options: &Options, folder: &std::path::Path) -> Result<()> {
     if options.program.is_some() {
         return Ok(());
     }
-    eprintln!("Installing longrein into {}", folder.display());
-    let install = ["install", "--quiet", "--locked", "--force", "--path", "crates/longrein"];
-    workspace::run(workspace::cargo().args(install).arg("--root").arg(folder))
+    eprintln!("Building longrein into {}", folder.display());
+    std::fs::create_dir_all(folder.join("bin"))?;
+    std::fs::copy(crate::dist::program()?, folder.join("bin/longrein"))?;
+    Ok(())
 }
