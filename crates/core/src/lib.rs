@@ -11,6 +11,8 @@
 //! [`Verdict`], whether the output is live or recorded.
 
 mod boundary;
+mod builder;
+mod cause;
 mod choice;
 mod claims;
 mod conversation;
@@ -44,6 +46,8 @@ mod version;
 mod witness;
 
 pub use boundary::{MachineFacts, Openings};
+pub use builder::RequestBuilder;
+pub use cause::Cause;
 pub use choice::{Backend, Capability, Preset, Tolerance, Transport};
 pub use claims::{Artifact, Claims, json_in_answer};
 pub use conversation::{ConversationFiles, Meter, Resumed};

@@ -107,9 +107,8 @@ impl fmt::Display for Reason {
 }
 
 /// A reason with the sentence that explains it: the error type of every request and plan.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[error("{detail}")]
 #[non_exhaustive]
 pub struct Problem {
     /// Which kind of problem.
@@ -119,12 +118,38 @@ pub struct Problem {
     /// For a rate limit, the wait that the CLI stated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_seconds: Option<u64>,
+    #[serde(skip)]
+    pub(crate) cause: crate::Cause,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.get()
+    }
 }
 
 impl Problem {
     /// A problem. A very long detail keeps its start and its end, where the fix stands.
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: abridge(detail.into(), 4000), retry_after_seconds: None }
+        let detail = abridge(detail.into(), 4000);
+        Self { reason, detail, retry_after_seconds: None, cause: crate::Cause::default() }
+    }
+
+    /// The problem with `error` as its [`source`](std::error::Error::source). A stored one has none.
+    #[must_use]
+    pub fn caused_by(self, error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { cause: crate::Cause::of(error), ..self }
+    }
+
+    /// A mistake in the request that `error` explains.
+    pub fn of_input(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::bad_request(error.to_string()).caused_by(error)
     }
 
     /// A mistake in the request.

@@ -140,6 +140,11 @@ impl Verdict {
         }
     }
 
+    /// The answer or the problem, for `?`.
+    pub fn into_result(self) -> Result<String, Problem> {
+        self.result().map(str::to_owned).map_err(Problem::clone)
+    }
+
     /// The answer, if the run succeeded.
     pub fn answer(&self) -> Option<&str> {
         self.result().ok()
@@ -268,6 +273,7 @@ impl TryFrom<OutcomeFields> for Outcome {
             reason,
             detail: detail.unwrap_or_default(),
             retry_after_seconds,
+            cause: crate::Cause::default(),
         });
         match (status, answer, problem) {
             (Status::Succeeded, Some(answer), None) => Ok(Self::Succeeded(answer)),

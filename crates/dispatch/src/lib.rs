@@ -22,9 +22,11 @@ mod conversation;
 mod doctor;
 mod environment;
 mod gate;
+mod handle;
 mod installation;
 mod keeper;
 mod machine;
+mod notify;
 mod options;
 mod prepare;
 mod prices;
@@ -35,6 +37,7 @@ mod recorded;
 mod secrets;
 mod service;
 mod session;
+mod steer;
 mod stored;
 mod supervise;
 
@@ -48,8 +51,10 @@ pub use longrein_settings::Places;
 
 pub use doctor::{Finding, Health};
 use environment::Environment;
+pub use handle::Handle;
 pub use installation::Installation;
 pub use keeper::{Keeper, Kept};
+pub use notify::Notice;
 pub use options::Options;
 pub use prepare::{Preview, fresh_id};
 pub use project::read_project;
@@ -80,7 +85,7 @@ pub struct Dispatcher {
 impl Dispatcher {
     /// A dispatcher with this process's environment and folders.
     pub fn from_env() -> Result<Self, Problem> {
-        let places = Places::from_env().map_err(|cause| Problem::bad_request(cause.to_string()))?;
+        let places = Places::from_env().map_err(Problem::of_input)?;
         Ok(Self::new(places, std::env::vars_os()))
     }
 

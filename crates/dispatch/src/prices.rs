@@ -14,8 +14,7 @@ impl Dispatcher {
         if profile.reports_cost || request.prices.is_some() {
             return Ok(());
         }
-        let prices =
-            self.prices(request).map_err(|cause| Problem::bad_request(cause.to_string()))?;
+        let prices = self.prices(request).map_err(Problem::of_input)?;
         prices.map(drop).ok_or_else(|| {
             Problem::unsupported(format!(
                 "{} reports no cost, so a cap on it needs prices; in your own longrein.toml, add \

@@ -15,9 +15,7 @@ pub fn read_project(request: &mut Request) -> Result<(), Problem> {
     }
     let mut project = match request.project.take() {
         Some(project) => project,
-        None => {
-            read(&request.workspace).map_err(|cause| Problem::bad_request(cause.to_string()))?
-        }
+        None => read(&request.workspace).map_err(Problem::of_input)?,
     };
     if request.preset == Some(Preset::Review) {
         project.copy.clear();

@@ -48,6 +48,7 @@ pub fn judge(
     let form = Form::new(&report)?;
     let workspace = workspace.canonicalize().map_err(|cause| {
         Problem::bad_request(format!("the workspace {}: {cause}; check --cwd", workspace.display()))
+            .caused_by(cause)
     })?;
     let mut judge = Judge::new(provider, &terms)?;
     for (source, stream) in output {
@@ -160,7 +161,7 @@ fn feed(
 }
 
 fn unreadable(cause: io::Error) -> Problem {
-    Problem::bad_request(format!("cannot read the output to judge: {cause}"))
+    Problem::bad_request(format!("cannot read the output to judge: {cause}")).caused_by(cause)
 }
 
 pub(crate) fn each_chunk(mut stream: impl Read, mut each: impl FnMut(&[u8])) -> io::Result<()> {

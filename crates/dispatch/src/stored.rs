@@ -19,10 +19,12 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Proble
     let unreadable = |why: String| Problem::bad_request(format!("{}: {why}", path.display()));
     let text = match fs::read_to_string(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|cause| unreadable(cause.to_string()))?,
+        read => read.map_err(|cause| unreadable(cause.to_string()).caused_by(cause))?,
     };
     let json = text.trim_start_matches('\u{feff}');
-    let damaged = |cause: serde_json::Error| unreadable(format!("the file is damaged: {cause}"));
+    let damaged = |cause: serde_json::Error| {
+        unreadable(format!("the file is damaged: {cause}")).caused_by(cause)
+    };
     match serde_json::from_str(json).map_err(damaged)? {
         Head { version: VERSION } => serde_json::from_str(json).map(Some).map_err(damaged),
         Head { version } => Err(unreadable(format!("upgrade longrein to read version {version}"))),
@@ -39,7 +41,12 @@ pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Problem> 
 pub(crate) fn cannot_write(path: &Path, cause: &io::Error) -> Problem {
     let path = path.display();
     let detail = format!("cannot write {path}: {cause}; make room, or move it with LONGREIN_HOME");
-    Problem::new(Reason::RecordFailed, detail)
+    Problem::new(Reason::RecordFailed, detail).caused_by(copy(cause))
+}
+
+fn copy(error: &io::Error) -> io::Error {
+    let other = || io::Error::new(error.kind(), error.to_string());
+    error.raw_os_error().map_or_else(other, io::Error::from_raw_os_error)
 }
 
 /// The time now, in UTC, as RFC 3339.

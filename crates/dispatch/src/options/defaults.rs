@@ -23,23 +23,38 @@ impl Options {
     ) -> Result<Self, Problem> {
         if let Some(run) = &self.r#continue {
             let records = Dispatcher::new(places.clone(), [("", ""); 0]);
-            let record = records.latest_in_conversation(&run.parse()?)?;
+            let record = records.latest_in_conversation(records.find_record(run)?.id())?;
             self.provider.get_or_insert_with(|| record.provider().to_owned());
             self.earlier = Some(record.follow_up(record.request().brief.clone()).into());
             return Ok(self);
         }
-        self.over_files(places, config).map_err(|cause| Problem::bad_request(cause.to_string()))
+        self.over_files(places, config).map_err(Problem::of_input)
     }
 
-    fn over_files(self, places: &Places, config: Option<&Path>) -> Result<Self, ConfigError> {
+    /// `[run]` in the user's `longrein.toml`, or in `config`.
+    pub fn of_user(places: &Places, config: Option<&Path>) -> Result<Self, Problem> {
+        Self::in_users_file(places, config)
+            .map(|(_file, options)| options)
+            .map_err(Problem::of_input)
+    }
+
+    fn in_users_file(
+        places: &Places,
+        config: Option<&Path>,
+    ) -> Result<(Option<ConfigFile>, Self), ConfigError> {
         let users = match config {
             Some(path) => Some(ConfigFile::read(path)?),
             None => ConfigFile::of_user(places)?,
         };
-        let mut defaults = match &users {
+        let options = match &users {
             Some(file) => file.section::<Self>("run")?.relative_to(&file.path().with_file_name("")),
             None => Self::default(),
         };
+        Ok((users, options))
+    }
+
+    fn over_files(self, places: &Places, config: Option<&Path>) -> Result<Self, ConfigError> {
+        let (users, mut defaults) = Self::in_users_file(places, config)?;
         defaults.leave_for(self.provider.as_deref());
         defaults.provider = self.provider.clone().or(defaults.provider);
         if self.preset.is_some() {

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use longrein_core::Dollars;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::request::duration;
+
 macro_rules! options {
     (
         values { $($(#[$value_meta:meta])* $value:ident: $type:ty = $value_name:literal,)* }
@@ -112,6 +114,10 @@ options! {
         base: String = "REF",
         /// Give the worker the tools of the `mcpServers` in this JSON file
         mcp_config: PathBuf = "FILE",
+        /// When the run or batch ends in any way, run this with the JSON result on standard input
+        notify: String = "COMMAND",
+        /// How long that command may take (default: 60s)
+        notify_timeout: String = "D",
         /// Require an answer that fits the JSON Schema in this file
         schema: PathBuf = "FILE",
         /// Run the real CLI against a scripted model: this script, or `built-in`

@@ -211,10 +211,11 @@ fn each<T: FromStr<Err = Problem>>(texts: &[String]) -> Result<Vec<T>, Problem> 
     texts.iter().map(|text| text.parse()).collect()
 }
 
-pub(super) fn duration(what: &str, text: Option<&str>) -> Result<Option<Duration>, Problem> {
+pub(crate) fn duration(what: &str, text: Option<&str>) -> Result<Option<Duration>, Problem> {
     text.map(humantime::parse_duration).transpose().map_err(|cause| {
         let text = text.unwrap_or_default();
         Problem::bad_request(format!("{what} {text:?}: {cause}; write one like 500ms, 90s or 5m"))
+            .caused_by(cause)
     })
 }
 
@@ -231,7 +232,7 @@ fn read_up_to(path: &Path, flag: &str, limit: usize, remedy: &str) -> Result<Str
         true => read(&mut io::stdin()),
         false => File::open(path).and_then(|mut file| read(&mut file)),
     }
-    .map_err(|cause| refuse(&format!("{cause}; name a file that can be read")))?;
+    .map_err(|cause| refuse(&format!("{cause}; name a file that can be read")).caused_by(cause))?;
     if bytes.len() > limit {
         return Err(refuse(&format!("too large: the limit is {} MiB; {remedy}", limit >> 20)));
     }

@@ -33,6 +33,7 @@ pub(super) async fn answer_probes(
                     // What cannot be read cannot be checked for what it grants.
                     let text = contents(&path).map_err(|cause| {
                         Problem::bad_request(format!("cannot read {}: {cause}", path.display()))
+                            .caused_by(cause)
                     })?;
                     host.files.extend(text.map(|text| (path, text)));
                 }

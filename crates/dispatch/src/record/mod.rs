@@ -218,6 +218,7 @@ impl Dispatcher {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(|cause| {
                 Problem::bad_request(format!("cannot read {}: {cause}", folder.display()))
+                    .caused_by(cause)
             })?,
         };
         let records = entries.flatten().filter(|entry| entry.path().join(OPENING).exists());
@@ -225,6 +226,19 @@ impl Dispatcher {
             records.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         ids.sort_by(|a, b| a.as_str().cmp(b.as_str()));
         Ok(ids)
+    }
+
+    /// The record that a person names: by its run's id, as `last`, or by a job's name for its latest run.
+    pub fn find_record(&self, name: &str) -> Result<Record, Problem> {
+        if name == "last" {
+            let last = self.run_ids()?.pop();
+            return self.record(&last.ok_or(Problem::bad_request("no runs are recorded"))?);
+        }
+        name.parse().and_then(|id| self.record(&id)).or_else(|problem| {
+            let ids = self.run_ids()?;
+            let mut newest_first = ids.iter().rev().filter_map(|id| self.record(id).ok());
+            newest_first.find(|record| record.request().job.as_deref() == Some(name)).ok_or(problem)
+        })
     }
 
     /// The record of one run.

@@ -76,9 +76,10 @@ impl Dispatcher {
     pub async fn open<'a>(
         &'a self,
         provider: &'a dyn Provider,
-        request: Request,
+        mut request: Request,
         interrupt: impl Future<Output = ()> + Send + 'a,
     ) -> Result<Session<'a>, Problem> {
+        let interrupt = self.or_cancelled(request.id.get_or_insert_with(fresh_id), interrupt);
         let run = Run::new(self, provider, &request, Purpose::Run, interrupt);
         Session::open(run, request).await.map_err(|(problem, _verdict)| problem)
     }
@@ -88,11 +89,12 @@ impl Dispatcher {
 pub(crate) async fn run<'a>(
     dispatcher: &'a Dispatcher,
     provider: &'a dyn Provider,
-    request: Request,
+    mut request: Request,
     purpose: Purpose,
     observe: Observer<'_>,
     interrupt: impl Future<Output = ()> + Send + 'a,
 ) -> Verdict {
+    let interrupt = dispatcher.or_cancelled(request.id.get_or_insert_with(fresh_id), interrupt);
     let run = Run::new(dispatcher, provider, &request, purpose, interrupt);
     let mut session = match Session::open(run, request).await {
         Ok(session) => session,

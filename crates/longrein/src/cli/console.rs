@@ -61,3 +61,14 @@ pub(crate) fn quoted(argv: &[String]) -> String {
 fn forgive_broken_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|cause| if cause.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) })
 }
+
+/// An error with each of its causes that its own message leaves out.
+pub(crate) fn explained(error: &anyhow::Error) -> String {
+    let mut message = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !message.contains(cause.trim_end()) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    message
+}

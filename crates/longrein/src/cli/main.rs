@@ -68,7 +68,7 @@ fn main() -> ExitCode {
         Command::Reference(command) => command.run(),
     };
     done.unwrap_or_else(|error| {
-        console::tell(format_args!("{error:#}"));
+        console::tell(console::explained(&error));
         ExitCode::from(2)
     })
 }
