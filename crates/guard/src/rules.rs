@@ -114,10 +114,15 @@ impl Rules {
 
     pub(crate) fn rule_on(&self, tool: &str, operations: &[Operation], at: &Context) -> Ruling {
         let mut ruling = Ruling::default();
+        let guessed = operations.iter().any(|step| matches!(step, Operation::Unknown { .. }));
         for operation in operations {
             ruling.tighten(match tool_call(tool, operation) {
                 Ok(call) => {
-                    let decision = self.policy.decide(&call, at);
+                    let mut decision = self.policy.decide(&call, at);
+                    // An MCP tool's `command` may be SQL, or anything else.
+                    if decision.not_shell && guessed && !names_a_shell(tool) {
+                        (decision.action, decision.cause) = (Action::Allow, None);
+                    }
                     let (rule, reason) = decision.cause.map(|by| (by.rule, by.reason)).unzip();
                     let logged = decision.logged.into_iter().map(|by| by.rule).collect();
                     Ruling { decision: decision.action, rule, reason, logged }
@@ -197,6 +202,13 @@ fn context(site: &Site) -> Context {
     at.protected.push(audit::path(&site.places));
     at.protected.extend(std::env::current_exe());
     at
+}
+
+fn names_a_shell(tool: &str) -> bool {
+    let name = tool.to_ascii_lowercase();
+    let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    says(&["shell", "bash", "zsh", "ssh", "terminal", "process", "command", "exec"])
+        && !says(&["sql", "query", "redis"])
 }
 
 fn tool_call(tool: &str, operation: &Operation) -> Result<ToolCall, &'static str> {

@@ -11,6 +11,20 @@ pub(crate) const UNSAVED: &str = "./\0unsaved";
 /// Stands for a token or a key that a program prints.
 pub(crate) const CREDENTIAL: &str = "\0credential";
 
+/// Stands for the folder after `cd` to a variable that nothing is known to have set.
+pub(crate) const UNSET_FOLDER: &str = "\0unset";
+
+/// How many stages of a pipeline are remembered as the printers of its output, and words of each.
+const MAX_PRINTERS: usize = 8;
+const MAX_PRINTER_WORDS: usize = 12;
+
+/// A command whose output cannot be told, and the one that it read from.
+#[derive(Debug)]
+pub(crate) struct Printer {
+    argv: Vec<Arg>,
+    before: Option<Rc<Printer>>,
+}
+
 /// The command that fetched or decoded some text.
 pub(crate) type Source = Option<Rc<[Arg]>>;
 
@@ -24,6 +38,7 @@ pub(crate) struct Arg {
     pub(crate) unset: bool,
     /// Set when the text is one that nobody has seen, such as a download.
     pub(crate) source: Source,
+    pub(crate) printer: Option<Rc<Printer>>,
 }
 
 impl Arg {
@@ -37,7 +52,30 @@ impl Arg {
 
     /// Other text of the same origin.
     pub(crate) fn with(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), glob: self.glob, unset: false, source: self.source.clone() }
+        Self {
+            text: text.into(),
+            glob: self.glob,
+            unset: false,
+            source: self.source.clone(),
+            printer: self.printer.clone(),
+        }
+    }
+
+    /// What `argv` prints when it reads `stdin`.
+    pub(crate) fn printed_by(argv: &[Self], stdin: &Self) -> Self {
+        let argv = argv.iter().take(MAX_PRINTER_WORDS).map(|arg| Self::new(&arg.text)).collect();
+        let before = stdin.printer.clone().filter(|_| stdin.printers().count() < MAX_PRINTERS);
+        Self { printer: Some(Rc::new(Printer { argv, before })), ..Self::unknown() }
+    }
+
+    /// The commands that this text came out of, the last one first.
+    pub(crate) fn printers(&self) -> impl Iterator<Item = &[Self]> {
+        std::iter::successors(self.printer.as_deref(), |printer| printer.before.as_deref())
+            .map(|printer| printer.argv.as_slice())
+    }
+
+    pub(crate) fn has_printer_of(&self, other: &Self) -> bool {
+        self.printer.as_ref().map(Rc::as_ptr) == other.printer.as_ref().map(Rc::as_ptr)
     }
 
     pub(crate) fn is_known(&self) -> bool {
@@ -48,6 +86,7 @@ impl Arg {
         self.unset |= other.unset && self.text.is_empty();
         self.text.push_str(&other.text);
         self.glob |= other.glob;
+        self.printer = self.printer.take().or_else(|| other.printer.clone());
         self.source = match (self.source.take(), other.source.clone()) {
             // An exception names one download, so a mix of two is credited to neither.
             (Some(one), Some(two)) if !Rc::ptr_eq(&one, &two) => Some(Rc::new([])),

@@ -44,7 +44,9 @@ impl Level {
     }
 }
 
-/// A rule of your own. It matches when any of `commands`, `reads` and `writes` does.
+/// A rule of your own. It matches when any of `commands`, `reads`, `writes` and `overwrites` does.
+///
+/// In each list the last pattern that fits decides, and one that starts with `!` takes a match back.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -59,12 +61,24 @@ pub struct RuleConfig {
     /// A program, then words that its arguments hold in this order and flags that they hold anywhere.
     #[serde(default)]
     pub commands: Vec<String>,
+    /// Narrows `commands` to those given such a statement, as an argument or as input.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<String>,
+    /// Narrows `commands` to those with an argument that such a command printed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fed_by: Vec<String>,
     /// Globs of files that may not be read.
     #[serde(default)]
     pub reads: Vec<String>,
     /// Globs of files that may not be written, moved or removed.
     #[serde(default)]
     pub writes: Vec<String>,
+    /// Globs of files that may not be replaced, moved or removed. Appending and editing pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overwrites: Vec<String>,
+    /// Narrows the rule to files and operands outside the workspace and the temporary folders.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outside_workspace: bool,
     /// Commands that the rule must match.
     #[serde(default)]
     pub examples: Vec<String>,
@@ -81,8 +95,12 @@ impl RuleConfig {
             level,
             reason: reason.into(),
             commands: Vec::new(),
+            statements: Vec::new(),
+            fed_by: Vec::new(),
             reads: Vec::new(),
             writes: Vec::new(),
+            overwrites: Vec::new(),
+            outside_workspace: false,
             examples: Vec::new(),
             counter_examples: Vec::new(),
         }

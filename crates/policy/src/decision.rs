@@ -47,4 +47,6 @@ pub struct Decision {
     pub cause: Option<Match>,
     /// Matches of rules that are set to log only, one per rule.
     pub logged: Vec<Match>,
+    /// The only objection is that the command is not valid shell.
+    pub not_shell: bool,
 }

@@ -8,6 +8,9 @@ use crate::site::Place;
 pub(crate) enum Event<'a> {
     /// A program starts. Its wrappers have had events of their own.
     Run(&'a Command<'a, 'a>),
+    /// A command whose files are not followed: a module or script that an interpreter is given, or
+    /// what runs in a container or on another machine.
+    Implied(&'a Command<'a, 'a>),
     /// A file is used.
     File(&'a Place, &'a Use),
     /// Text that nobody has seen is run as code.
@@ -21,6 +24,7 @@ pub(crate) struct Command<'a, 's> {
     pub(crate) program: &'a str,
     /// What follows the program.
     pub(crate) args: &'a [Arg],
+    pub(crate) stdin: &'a Arg,
     pub(crate) scope: &'s Scope,
 }
 

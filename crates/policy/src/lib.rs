@@ -16,6 +16,7 @@
 
 mod analyse;
 mod arg;
+mod braces;
 mod call;
 mod config;
 mod decision;

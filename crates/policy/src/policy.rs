@@ -2,7 +2,9 @@
 
 use crate::analyse::analyse;
 use crate::event::Event;
+use crate::limits::Undecidable;
 use crate::rules::custom::{Custom, Exception};
+use crate::rules::packs::{PACKED, Packed};
 use crate::rules::{BUILT_IN, BuiltIn, Finding, TRUSTED_BASE, UNDECIDABLE};
 use crate::site::Site;
 use crate::{Action, Context, Decision, GuardConfig, Level, Match, RuleConfig, ToolCall};
@@ -63,7 +65,8 @@ pub struct ExampleResult {
 #[derive(Debug, Clone)]
 enum Test {
     BuiltIn(&'static BuiltIn),
-    Custom(Custom),
+    Packed(&'static Packed),
+    Custom(Box<Custom>),
 }
 
 #[derive(Debug, Clone)]
@@ -82,18 +85,22 @@ pub struct Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        let rule = |rule: &'static BuiltIn| Rule {
+        let rule = |id: &str, level, reason: &str, test| Rule {
             summary: RuleSummary {
-                id: rule.id.into(),
-                level: rule.level,
+                id: id.into(),
+                level,
                 origin: Origin::BuiltIn,
-                reason: rule.reason.into(),
+                reason: reason.into(),
             },
-            test: Test::BuiltIn(rule),
+            test,
             exceptions: Vec::new(),
             examples: Vec::new(),
         };
-        Self { rules: BUILT_IN.iter().map(rule).collect() }
+        let coded =
+            BUILT_IN.iter().map(|one| rule(one.id, one.level, one.reason, Test::BuiltIn(one)));
+        let packed =
+            PACKED.iter().map(|one| rule(one.id, Level::Ask, one.reason, Test::Packed(one)));
+        Self { rules: coded.chain(packed).collect() }
     }
 }
 
@@ -149,7 +156,8 @@ impl Policy {
         }
         if let (Action::Allow, Some(problem)) = (decision.action, problem) {
             decision.action = Action::Ask;
-            decision.cause = Some(Match { rule: UNDECIDABLE.into(), reason: problem });
+            decision.cause = Some(Match { rule: UNDECIDABLE.into(), reason: problem.to_string() });
+            decision.not_shell = matches!(problem, Undecidable::Syntax(_));
         }
         decision
     }
@@ -191,7 +199,7 @@ impl Policy {
     }
 
     fn rule(&mut self, id: &str) -> Result<&mut Rule, String> {
-        let Some(at) = self.rules.iter().position(|rule| rule.summary.id == id) else {
+        let Some(at) = self.rules.iter().rposition(|rule| rule.summary.id == id) else {
             let known: Vec<&str> = self.rules.iter().map(|rule| rule.summary.id.as_str()).collect();
             return Err(format!("there is no rule `{id}`; the rules are {}", known.join(", ")));
         };
@@ -217,7 +225,9 @@ impl Policy {
         if id.is_empty() || id.contains(|c: char| c.is_whitespace() || c.is_control()) {
             return Err(format!("rule id {id:?} must be one word, such as `no-terraform-destroy`"));
         }
-        if id == UNDECIDABLE || self.rules.iter().any(|rule| rule.summary.id == *id) {
+        // A pack may be newer than a user's rule of the same id. Both apply, and the id names theirs.
+        let taken = |rule: &Rule| rule.summary.id == *id && !matches!(rule.test, Test::Packed(_));
+        if id == UNDECIDABLE || self.rules.iter().any(taken) {
             return Err(format!("there is already a rule `{id}`; give this one another id"));
         }
         if rule.reason.trim().is_empty() {
@@ -232,7 +242,7 @@ impl Policy {
                 origin,
                 reason: rule.reason.clone(),
             },
-            test: Test::Custom(test),
+            test: Test::Custom(Box::new(test)),
             exceptions: Vec::new(),
             examples: examples
                 .iter()
@@ -248,7 +258,7 @@ fn find(
     rules: &[Rule],
     call: &ToolCall,
     context: &Context,
-) -> (Vec<Option<Finding>>, Option<String>) {
+) -> (Vec<Option<Finding>>, Option<Undecidable>) {
     let site = Site::new(context);
     let mut findings: Vec<Option<Finding>> = rules.iter().map(|_| None).collect();
     let strength = |finding: &Finding| (finding.at_most, !finding.incidental);
@@ -257,6 +267,7 @@ fn find(
         for (rule, best) in rules.iter().zip(&mut findings) {
             let found = match &rule.test {
                 Test::BuiltIn(rule) => (rule.check)(event, &site),
+                Test::Packed(rule) => rule.check(event, &site),
                 Test::Custom(rule) => rule.check(event, &site),
             };
             if found.as_ref().map(strength) > best.as_ref().map(strength)
@@ -266,5 +277,5 @@ fn find(
             }
         }
     });
-    (findings, problem.map(|problem| problem.to_string()))
+    (findings, problem)
 }

@@ -28,6 +28,8 @@ pub(crate) struct Place {
     pub(crate) glob: bool,
     /// It would be the root folder if a variable turned out to be empty.
     pub(crate) root_if_unset: bool,
+    /// What is read from it may never be shown. If it is, the file is reported again without this.
+    pub(crate) withheld: bool,
 }
 
 impl Place {
@@ -86,6 +88,15 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// Whether a real path is known to lie in neither the workspace nor a temporary folder.
+    pub(crate) fn is_outside(&self, path: &str) -> bool {
+        let Folders { home, workspace, .. } = self.folders();
+        // An agent that was started in the home folder has not been given all of it.
+        let at_work =
+            within(path, workspace) && !(within(home, workspace) && name(path).starts_with('.'));
+        path.starts_with('/') && !at_work && !self.is_scratch(path)
+    }
+
     /// A path given to a tool rather than to a shell. Most tools expand `~` themselves.
     pub(crate) fn path_arg(&self, path: &str) -> Arg {
         let path = path.strip_prefix("file://").unwrap_or(path);
@@ -107,7 +118,7 @@ impl<'a> Site<'a> {
                 true => child(&resolve(parent(&path)), name(&path)),
                 false => path.clone(),
             };
-            Place { path, real, glob, root_if_unset: false }
+            Place { path, real, glob, root_if_unset: false, withheld: false }
         };
         let matches = if arg.glob { self.expand(&path) } else { Vec::new() };
         let mut places = vec![place(path, arg.glob)];

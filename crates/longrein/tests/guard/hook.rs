@@ -77,6 +77,9 @@ fn every_kind_of_tool_reaches_the_rules() {
         ("PowerShell", json!({"command": "Remove-Item -Recurse -Force ~"}), "ask unreadable-call"),
         ("PowerShell", json!({"command": "git commit -n"}), "deny block-no-verify"),
         ("exec_command", json!({"cmd": "ri ~", "shell": "/usr/bin/pwsh"}), "ask unreadable-call"),
+        ("mcp__db__execute_sql", json!({"command": "SELECT count(*) FROM t"}), "allow"),
+        ("mcp__db__run", json!({"command": "git commit -n"}), "deny block-no-verify"),
+        ("mcp__box__shell", json!({"command": "ls (*)"}), "ask undecidable"),
         ("read_powershell", json!({"shellId": "1"}), "allow"),
         ("Monitor", json!({"ws": {"url": "wss://example.com/feed"}}), "allow"),
         (

@@ -1,89 +1,43 @@
-//! The command and path patterns of users' rules and exceptions.
+//! Rules and exceptions that are written as data: a user's, and the packs'.
 
-use super::Finding;
-use crate::arg::Arg;
+use super::pattern::{self, Choice, Pattern};
+use super::{Finding, statements};
+use crate::arg::{Arg, Flags};
 use crate::config::ExceptionConfig;
-use crate::effects::git::Git;
 use crate::event::{Command, Event, Use};
 use crate::site::{self, Place, Site};
 use crate::{RuleConfig, glob};
 
-/// A program and words, each of which may hold wildcards.
+/// Patterns of which the last that fits decides, as in `.gitignore`: one with `!` takes a match back.
 #[derive(Debug, Clone)]
-struct Pattern {
-    program: String,
-    words: Vec<String>,
-}
+struct List<T>(Vec<(T, bool)>);
 
-impl Pattern {
-    fn parse(text: &str) -> Result<Self, String> {
-        let words = shlex::split(text).ok_or(format!("`{text}` has an unclosed quote"))?;
-        if words.iter().any(|word| matches!(word.as_str(), "|" | "||" | "&&" | ";" | ">" | "<")) {
-            return Err(format!(
-                "`{text}` is more than one command; name one program and its words"
-            ));
-        }
-        let (program, words) = words.split_first().ok_or("a command is empty")?;
-        Ok(Self { program: Arg::new(program).program(), words: words.to_vec() })
-    }
-
-    fn parse_all(texts: &[String]) -> Result<Vec<Self>, String> {
-        texts.iter().map(|text| Self::parse(text)).collect()
-    }
-
-    /// A rule reads broadly: its words in order with anything between, its flags anywhere.
-    fn found_in(&self, command: &Command) -> bool {
-        if !glob::fits(&self.program, command.program) {
-            return false;
-        }
-        let is_flag = |word: &str| word.len() > 1 && word.starts_with('-');
-        let (flags, words): (Vec<_>, Vec<_>) = self.words.iter().partition(|word| is_flag(word));
-        // Git's grammar is known, so a commit message is never taken for a subcommand.
-        let git = Git::read(command);
-        let operands: Vec<&str> = match &git {
-            Some(git) if words.first().is_some_and(|first| !glob::fits(first, git.subcommand)) => {
-                return false;
-            }
-            Some(git) => {
-                let operands = git.flags().operands.into_iter().map(|arg| arg.text.as_str());
-                std::iter::once(git.subcommand).chain(operands).collect()
-            }
-            None => command.args.iter().map(|arg| arg.text.as_str()).collect(),
+impl<T> List<T> {
+    fn parse(texts: &[String], parse: impl Fn(&str) -> Result<T, String>) -> Result<Self, String> {
+        let entry = |text: &String| {
+            let negated = text.strip_prefix('!').filter(|rest| !rest.trim().is_empty());
+            Ok((parse(negated.unwrap_or(text))?, negated.is_some()))
         };
-        let mut operands = operands.into_iter();
-        words.iter().all(|word| operands.any(|operand| glob::fits(word, operand)))
-            && flags.iter().all(|flag| has_flag(command.args, flag))
+        texts.iter().map(entry).collect::<Result<_, String>>().map(Self)
     }
 
-    /// An exception reads narrowly: the whole command, word for word.
-    fn is(&self, command: &[Arg]) -> bool {
-        let Some((program, args)) = command.split_first() else { return false };
-        let fits = |(word, arg): (&String, &Arg)| {
-            // A wildcard must not let in a flag, a forced refspec or a way out of a folder.
-            let widens = arg.text.starts_with(['-', '+', ':']) && word.starts_with(['*', '?'])
-                || arg.text.split('/').any(|name| name == "..");
-            *word == arg.text || arg.is_known() && !widens && glob::fits(word, &arg.text)
-        };
-        self.program == program.program()
-            && self.words.len() == args.len()
-            && self.words.iter().zip(args).all(fits)
-    }
-}
-
-fn has_flag(args: &[Arg], flag: &str) -> bool {
-    let given = || args.iter().map(|arg| arg.text.as_str());
-    let letters = |text: &str| {
-        text.starts_with('-')
-            && text.len() > 1
-            && text[1..].bytes().all(|b| b.is_ascii_alphabetic())
-    };
-    given().any(|arg| glob::fits(flag, arg) || arg.split_once('=').is_some_and(|(name, _)| name == flag))
-        || flag.split_once('=').is_some_and(|(name, value)| {
-            args.windows(2).any(|pair| pair[0].text == name && glob::fits(value, &pair[1].text))
+    /// `fits` is also told whether the pattern has a `!`.
+    fn matches(&self, fits: impl Fn(&T, bool) -> bool) -> bool {
+        // Only a pattern that would change the outcome so far is tried.
+        self.0.iter().fold(false, |found, (pattern, negated)| {
+            if found == *negated && fits(pattern, *negated) { !found } else { found }
         })
-        // A longer word with one dash, such as `-auto`, is a name rather than a group of letters.
-        || letters(flag) && flag.len() <= 4
-            && flag[1..].chars().all(|c| given().any(|arg| letters(arg) && arg.len() <= 6 && arg.contains(c)))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl List<Pattern> {
+    fn found_in(&self, command: &Command) -> bool {
+        self.matches(|pattern, negated| pattern.found_in(command, negated))
+    }
 }
 
 /// As in `.gitignore`, a pattern without a slash is a name at any depth.
@@ -111,66 +65,123 @@ fn covers(pattern: &str, path: &str, site: &Site) -> bool {
     }
 }
 
-fn check_paths(patterns: &[String]) -> Result<Vec<String>, String> {
-    match patterns
-        .iter()
-        .find(|pattern| pattern.trim().is_empty() || pattern.contains(['{', '\\', '$']))
-    {
-        Some(bad) => Err(format!(
-            "path `{bad}` is empty or holds `{{`, `\\` or `$`; use `/`, `~/`, `*` and `**`, one pattern an entry"
-        )),
-        None => Ok(patterns.to_vec()),
+fn path_pattern(pattern: &str) -> Result<String, String> {
+    if pattern.trim().is_empty() || pattern.contains(['{', '\\', '$']) {
+        return Err(format!(
+            "path `{pattern}` is empty or holds `{{`, `\\` or `$`; use `/`, `~/`, `*` and `**`, one pattern an entry"
+        ));
     }
+    Ok(pattern.to_owned())
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Custom {
-    commands: Vec<Pattern>,
-    reads: Vec<String>,
-    writes: Vec<String>,
+    commands: List<Pattern>,
+    statements: List<Choice>,
+    fed_by: List<Pattern>,
+    reads: List<String>,
+    writes: List<String>,
+    overwrites: List<String>,
+    outside_workspace: bool,
 }
 
 impl Custom {
     pub(crate) fn new(rule: &RuleConfig) -> Result<Self, String> {
-        if rule.commands.is_empty() && rule.reads.is_empty() && rule.writes.is_empty() {
+        let subjects = [&rule.commands, &rule.reads, &rule.writes, &rule.overwrites];
+        if subjects.iter().all(|list| list.is_empty()) {
             return Err("it matches nothing; give it `commands`, `reads` or `writes`".into());
         }
+        if rule.commands.is_empty() && !(rule.statements.is_empty() && rule.fed_by.is_empty()) {
+            return Err("`statements` and `fed-by` narrow `commands`; give it those too".into());
+        }
         Ok(Self {
-            commands: Pattern::parse_all(&rule.commands)?,
-            reads: check_paths(&rule.reads)?,
-            writes: check_paths(&rule.writes)?,
+            commands: List::parse(&rule.commands, Pattern::parse)?,
+            statements: List::parse(&rule.statements, |text| Choice::parse(&text.to_lowercase()))?,
+            fed_by: List::parse(&rule.fed_by, Pattern::parse)?,
+            reads: List::parse(&rule.reads, path_pattern)?,
+            writes: List::parse(&rule.writes, path_pattern)?,
+            overwrites: List::parse(&rule.overwrites, path_pattern)?,
+            outside_workspace: rule.outside_workspace,
         })
     }
 
     pub(crate) fn check(&self, event: Event, site: &Site) -> Option<Finding> {
-        let (place, patterns, change) = match event {
-            Event::Run(command) => {
-                let found = self.commands.iter().any(|pattern| pattern.found_in(command));
-                return found.then(|| Finding::about("This runs", command.program));
+        match event {
+            // Its paths may be those of another machine.
+            Event::Implied(_) if self.outside_workspace => None,
+            Event::Run(command) | Event::Implied(command) => {
+                self.matches(command, site).then(|| Finding::about("This runs", command.program))
             }
-            Event::File(place, change @ Use::Read) => (place, &self.reads, change),
-            Event::File(place, change) => (place, &self.writes, change),
-            Event::UnseenCode | Event::ShownCredential => return None,
-        };
+            Event::File(place, change) => self.check_file(place, change, site),
+            _ => None,
+        }
+    }
+
+    fn matches(&self, command: &Command, site: &Site) -> bool {
+        let listed = |text: &str| self.statements.matches(|choice, _| choice.fits(text));
+        self.commands.found_in(command)
+            && (self.statements.is_empty() || statements::any(command, listed))
+            && (self.fed_by.is_empty() || self.is_fed(command))
+            && (!self.outside_workspace || reaches_outside(command, site))
+    }
+
+    fn is_fed(&self, command: &Command) -> bool {
+        // The words of one output share their printer, which is tried once.
+        let runs = command.args.chunk_by(|one, next| one.has_printer_of(next));
+        runs.flat_map(|run| run[0].printers()).any(|argv| {
+            let program = argv[0].program();
+            self.fed_by.found_in(&Command { program: &program, args: &argv[1..], ..*command })
+        })
+    }
+
+    fn check_file(&self, place: &Place, change: &Use, site: &Site) -> Option<Finding> {
+        if self.outside_workspace && !site.is_outside(&place.real) {
+            return None;
+        }
         let goes_with_folder = |pattern: &str| {
             let folders = site.folders();
             let full = match pattern.strip_prefix("~/") {
                 Some(rest) => site::join(&folders.home, rest),
                 None => site::join(&folders.workspace, pattern),
             };
-            change.takes_contents() && pattern.contains('/') && site::within(&full, &place.real)
+            pattern.contains('/') && site::within(&full, &place.real)
         };
-        let found = patterns
-            .iter()
-            .any(|p| place.either(|path| covers(p, path, site)) || goes_with_folder(p));
-        let verb = if matches!(change, Use::Read) { "This reads" } else { "This changes" };
-        found.then(|| Finding::about(verb, &place.path))
+        let listed = |list: &List<String>| {
+            list.matches(|pattern, negated| {
+                place.either(|path| covers(pattern, path, site))
+                    || !negated && change.takes_contents() && goes_with_folder(pattern)
+            })
+        };
+        let verb = match change {
+            Use::Read => listed(&self.reads).then_some("This reads")?,
+            _ if listed(&self.writes) => "This changes",
+            Use::Write(_) | Use::Remove { .. } | Use::Move if listed(&self.overwrites) => {
+                "This replaces or removes"
+            }
+            _ => return None,
+        };
+        Some(Finding::about(verb, &place.path))
     }
+}
+
+/// Whether an operand is a path outside the workspace. A plain word such as a mode or an owner
+/// counts only in last place, or if there is such a file.
+fn reaches_outside(command: &Command, site: &Site) -> bool {
+    let operands = Flags::read(command.args, "").operands;
+    operands.iter().enumerate().any(|(at, operand)| {
+        let place = site.places(command.scope.cwd(), &Arg::new(&operand.text), true).swap_remove(0);
+        let is_path = || {
+            at + 1 == operands.len()
+                || operand.text.contains('/')
+                || site.metadata(&place.real).is_some()
+        };
+        site.is_outside(&place.real) && is_path()
+    })
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Exception {
-    commands: Vec<Pattern>,
+    commands: Vec<Vec<String>>,
     paths: Vec<String>,
 }
 
@@ -180,14 +191,35 @@ impl Exception {
             return Err("give it `commands` or `paths`, or set the rule's level to \"off\"".into());
         }
         Ok(Self {
-            commands: Pattern::parse_all(&exception.commands)?,
-            paths: check_paths(&exception.paths)?,
+            commands: exception
+                .commands
+                .iter()
+                .map(|text| pattern::split(text))
+                .collect::<Result<_, _>>()?,
+            paths: exception
+                .paths
+                .iter()
+                .map(|text| path_pattern(text))
+                .collect::<Result<_, _>>()?,
         })
     }
 
     pub(crate) fn excuses(&self, command: &[Arg], place: Option<&Place>, site: &Site) -> bool {
         let fits = |pattern: &String| place.is_some_and(|place| covers(pattern, &place.real, site));
-        (self.commands.is_empty() || self.commands.iter().any(|pattern| pattern.is(command)))
+        (self.commands.is_empty() || self.commands.iter().any(|words| is_whole(words, command)))
             && (self.paths.is_empty() || self.paths.iter().any(fits))
     }
+}
+
+/// An exception reads narrowly: the whole command, word for word.
+fn is_whole(words: &[String], command: &[Arg]) -> bool {
+    let fits = |(word, arg): (&String, &Arg)| {
+        // A wildcard must not let in a flag, a forced refspec or a way out of a folder.
+        let widens = arg.text.starts_with(['-', '+', ':']) && word.starts_with(['*', '?'])
+            || arg.text.split('/').any(|name| name == "..");
+        *word == arg.text || arg.is_known() && !widens && glob::fits(word, &arg.text)
+    };
+    words.len() == command.len()
+        && Arg::new(&words[0]).program() == command[0].program()
+        && words.iter().zip(command).skip(1).all(fits)
 }

@@ -60,7 +60,13 @@ pub(super) fn discard_work(event: Event, site: &Site) -> Option<Finding> {
     let flags = git.flags();
     let (verb, forced) = (flags.operand(0), flags.has("f force"));
     let picks = || flags.has("p patch ours theirs");
+    let moved = |names| flags.value(names).is_some_and(|name| is_branch(&name.text, site));
     let discards = match git.subcommand {
+        "filter-branch" => true,
+        "filter-repo" => !flags.has("analyze dry-run version"),
+        "checkout" if !verb.is_empty() && moved("B") => true,
+        "switch" if !verb.is_empty() && moved("C") => true,
+        "branch" if forced && flags.operands.len() > 1 && is_branch(verb, site) => true,
         "reset" => flags.has("hard"),
         "clean" => {
             let unguarded = git.config.iter().any(|(key, _)| key == "clean.requireforce");
@@ -86,6 +92,15 @@ pub(super) fn discard_work(event: Event, site: &Site) -> Option<Finding> {
     let stays_here = !git.redirected && git.subcommand != "worktree";
     (discards && !git.asks_for_help() && !(stays_here && is_disposable(&git.cwd, site)))
         .then(|| Finding::about("Work is thrown away by this", &format!("git {}", git.subcommand)))
+}
+
+/// Whether a branch of this name may have commits to lose.
+fn is_branch(name: &str, site: &Site) -> bool {
+    let git = format!("{}/.git", site.folders().workspace);
+    let packed = || site.text(&format!("{git}/packed-refs")).unwrap_or_default();
+    among(name, "main master trunk develop")
+        || site.metadata(&format!("{git}/refs/heads/{name}")).is_some()
+        || packed().contains(&format!(" refs/heads/{name}\n"))
 }
 
 /// Whether the repository around `folder` holds nobody's work but the agent's: one that was made

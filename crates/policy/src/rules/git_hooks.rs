@@ -31,9 +31,10 @@ pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
         Event::Run(command) => {
             Git::read(command).map_or_else(|| other(command), |g| git(&g, command))
         }
-        Event::File(_, Use::Read) | Event::UnseenCode | Event::ShownCredential => None,
+        Event::File(_, Use::Read) => None,
         Event::File(_, Use::Append(text)) if text.text.is_empty() => None,
         Event::File(place, change) => file(place, change, site),
+        _ => None,
     }
 }
 

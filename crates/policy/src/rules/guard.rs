@@ -21,10 +21,11 @@ pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
         Event::Run(command) => undoes_guard(command).then(|| {
             Finding::about("The guard is approved, removed or bypassed by this", command.program)
         }),
-        Event::File(_, Use::Read) | Event::UnseenCode | Event::ShownCredential => None,
+        Event::File(_, Use::Read) => None,
         Event::File(place, change) => own_file(place, change, site)
             .or_else(|| settings::check(place, change, site))
             .or_else(|| holder(place, change, site)),
+        _ => None,
     }
 }
 

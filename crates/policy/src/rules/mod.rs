@@ -6,8 +6,11 @@ mod delete;
 mod git;
 mod git_hooks;
 pub(crate) mod guard;
+pub(crate) mod packs;
+mod pattern;
 pub(crate) mod secrets;
 mod settings;
+mod statements;
 
 use crate::Level;
 use crate::event::Event;
@@ -41,6 +44,10 @@ impl Finding {
             .collect();
         shown.extend(text.chars().nth(120).map(|_| '…'));
         Self::new(format!("{before} `{shown}`."))
+    }
+
+    fn only_ask(self) -> Self {
+        Self { at_most: Level::Ask, ..self }
     }
 
     fn incidental(self) -> Self {

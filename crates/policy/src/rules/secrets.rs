@@ -2,7 +2,9 @@
 
 use super::Finding;
 use crate::arg::{Arg, among};
-use crate::event::{Event, Use};
+use crate::effects::git::Git;
+use crate::event::{Command, Event, Use};
+use crate::glob;
 use crate::site::{self, Site};
 
 /// Secret wherever they are, by the last names of their path.
@@ -20,6 +22,10 @@ const TEMPLATE: &str =
     "example examples sample samples template tmpl tpl dist defaults default schema";
 const SOURCE_CODE: &str = "md js ts mjs cjs py rs go rb";
 
+/// The last part of a secret variable's name.
+const SECRET_WORDS: &str =
+    "KEY APIKEY TOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE PAT CREDENTIALS PGPASSWORD";
+
 /// A program, and groups of words. Its arguments must hold one of each group.
 const PRINTERS: &[(&str, &[&str])] = &[
     ("gh glab", &["auth", "token --show-token -t"]),
@@ -35,19 +41,90 @@ const PRINTERS: &[(&str, &[&str])] = &[
     ("op", &["read"]),
     ("pass gopass", &["show"]),
     ("vault", &["print", "token"]),
+    ("vault bao", &["kv", "get"]),
+    ("vault bao", &["read"]),
+    ("aws", &["get-parameter get-parameters get-parameters-by-path", "--with-decryption"]),
+    ("aws", &["create-access-key batch-get-secret-value"]),
+    ("gcloud", &["secrets", "access"]),
+    ("az", &["keyvault", "secret", "show"]),
+    ("az", &["keys", "list"]),
+    (
+        "kubectl oc",
+        &["get", "secret secrets secret/*", "yaml json -oyaml -ojson *=yaml *=json *.data*"],
+    ),
+    ("op", &["item", "get", "--reveal"]),
+    ("bw", &["get export", "password item notes --raw"]),
+    ("sops", &["-d --decrypt decrypt"]),
+    ("ansible-vault", &["view"]),
+    ("doppler infisical", &["secrets export"]),
+    ("heroku", &["config config:get auth:token pg:credentials:url"]),
+    ("railway", &["variables"]),
+    ("fly flyctl", &["auth", "token"]),
+    ("rails", &["credentials:show"]),
+    ("terraform tofu", &["state", "pull"]),
 ];
 
 pub(crate) fn prints_credential(program: &str, args: &[Arg]) -> bool {
-    let any = |words: &&str| args.iter().any(|arg| among(&arg.text, words));
+    let any = |words: &&str| {
+        words.split(' ').any(|word| args.iter().any(|arg| glob::fits(word, &arg.text)))
+    };
     PRINTERS.iter().any(|(names, groups)| among(program, names) && groups.iter().all(any))
-        && !any(&"--help --out-file")
+        && !any(&"--help --out-file --only-names --in-place --set set upload delete")
+}
+
+/// Whether a variable holds a secret, by its name and, where that is known, its value.
+pub(crate) fn is_secret_variable(name: &str, value: Option<&str>) -> bool {
+    if let Some(value) = value {
+        let login =
+            value.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
+        if login.is_some_and(|(user, _)| user.contains(':')) {
+            return true;
+        }
+        if value.len() < 8 || value.starts_with('/') {
+            return false;
+        }
+    }
+    let says = |words| name.split('_').any(|part| among(part, words));
+    let last = name.rsplit('_').next().unwrap_or_default();
+    (among(last, SECRET_WORDS) && name != "KEY" && name != "PASS" || name.contains("SECRET_KEY"))
+        && !says("PUBLIC PUBLISHABLE CACHE SSH SORT PARTITION PRIMARY PAGE NEXT")
+}
+
+/// Whether a search for `word` among variables is a search for secrets.
+pub(crate) fn is_secret_word(word: &str) -> bool {
+    word.to_ascii_uppercase().split('_').any(|part| among(part, SECRET_WORDS))
+}
+
+/// Whether a file's name is that of one with lines of `NAME=value`, secret or not.
+pub(crate) fn is_env_file(path: &str) -> bool {
+    let name = site::name(path);
+    name.starts_with(".env") || name.ends_with(".env") || among(name, ".dev.vars .npmrc .pypirc")
+}
+
+/// `git add --force` of a secret, or of a folder with a `.env` in it.
+fn staged(command: &Command, site: &Site) -> Option<Finding> {
+    let git = Git::read(command).filter(|git| among(git.subcommand, "add stage"))?;
+    let flags = git.flags();
+    if !flags.has("f force") || flags.has("n dry-run") {
+        return None;
+    }
+    let everything = Arg::new(".");
+    let named =
+        flags.operands.iter().copied().chain(flags.operands.is_empty().then_some(&everything));
+    let place = named.flat_map(|file| site.places(&git.cwd, file, false)).find(|place| {
+        is_secret(&place.path)
+            || site.metadata(&format!("{}/.env", place.path)).is_some_and(|found| found.is_file())
+    })?;
+    Some(Finding::about("This stages an ignored secret through", &place.path))
 }
 
 pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
-    if let Event::ShownCredential = event {
-        return Some(Finding::new("This prints a token or a key."));
-    }
-    let Event::File(place, Use::Read) = event else { return None };
+    let place = match event {
+        Event::ShownCredential => return Some(Finding::new("This prints a token or a key.")),
+        Event::Run(command) => return staged(command, site),
+        Event::File(place, Use::Read) if !place.withheld => place,
+        _ => return None,
+    };
     // A project's own `.npmrc` is committed configuration; the user's holds tokens.
     let own_npmrc =
         site::name(&place.real) == ".npmrc" && site::parent(&place.real) == site.folders().home;
@@ -70,7 +147,8 @@ pub(crate) fn is_secret(path: &str) -> bool {
     }
     let public = ["known_hosts", "config", "authorized_keys", "allowed_signers"];
     let keys = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
-    extension == "env"
+    among(extension, "env tfstate")
+        || name.ends_with(".tfstate.backup")
         || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
         || among(extension, "key p12 pfx ppk p8 jks keystore kdbx") && !says("public pub")
         || extension == "pem"

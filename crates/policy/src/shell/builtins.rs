@@ -1,7 +1,10 @@
 //! Commands that change the shell itself: folders, variables, aliases and functions.
 
 use super::Shell;
-use crate::arg::{Arg, Flags, UNKNOWN};
+use crate::arg::{Arg, Flags, UNKNOWN, UNSET_FOLDER};
+use crate::event::Use;
+use crate::limits::VALUE;
+use crate::rules::secrets::is_env_file;
 use crate::{site, syntax};
 
 impl Shell<'_> {
@@ -29,6 +32,9 @@ impl Shell<'_> {
         args: &[Arg],
         step: impl FnOnce(&mut Self) -> Arg,
     ) -> Arg {
+        if !self.spend(args.len() * VALUE) {
+            return Arg::unknown();
+        }
         let outer = self.scope.all("@").cloned();
         self.scope.set("@", args);
         let output = step(self);
@@ -42,12 +48,15 @@ impl Shell<'_> {
             "cd" | "pushd" => {
                 let from = self.scope.cwd().to_owned();
                 let to = match Flags::read(args, "").operands.first() {
+                    Some(to) if to.unset && to.text.trim_end_matches('/') == "\0" => {
+                        Some(UNSET_FOLDER.into())
+                    }
                     Some(to) if to.text != "-" => Some(to.text.clone()),
                     back => self
                         .lookup(if back.is_some() { "OLDPWD" } else { "HOME" })
                         .map(|all| Arg::join(&all, "").text),
                 };
-                self.spend(from.len() / 16);
+                self.spend(4 * VALUE + 2 * from.len());
                 self.change_folder(&to.unwrap_or(UNKNOWN.into()));
                 self.pushed_folders.extend((program == "pushd").then(|| from.clone()));
                 self.scope.set("OLDPWD", [Arg::new(from)]);
@@ -57,15 +66,20 @@ impl Shell<'_> {
                 self.scope.enter(folder.unwrap_or(UNKNOWN.into()));
             }
             "export" | "declare" | "typeset" | "local" | "readonly" => {
-                args.iter().for_each(|arg| _ = self.set_variable(arg));
+                for arg in args {
+                    self.set_variable(arg);
+                }
             }
-            "unset" => args
-                .iter()
-                .filter(|arg| syntax::is_name(&arg.text))
-                .for_each(|arg| self.scope.set(&arg.text, [Arg::default()])),
+            "unset" => {
+                for name in args.iter().filter(|arg| syntax::is_name(&arg.text)) {
+                    self.set_variable(&Arg::new(format!("{}=", name.text)));
+                }
+            }
             "set" if args.first().is_some_and(|arg| arg.text == "--") => {
+                self.spend(args.len() * VALUE);
                 self.scope.set("@", &args[1..])
             }
+            "set" => self.secrets.traced |= Flags::read(args, "o").has("x v"),
             "shift" => {
                 let rest = self.lookup("@").unwrap_or_default().into_iter().skip(1);
                 self.scope.set("@", rest.collect::<Vec<_>>());
@@ -79,6 +93,7 @@ impl Shell<'_> {
                 for name in names.iter().filter(|name| syntax::is_name(&name.text)) {
                     let value =
                         if names.len() == 1 { self.copy(&line) } else { stdin.with(UNKNOWN) };
+                    self.spend(3 * VALUE);
                     self.scope.set(&name.text, [value]);
                 }
                 self.spend(line.text.len());
@@ -90,8 +105,9 @@ impl Shell<'_> {
                 }
             }
             "eval" => {
-                let words = args.iter().skip_while(|arg| arg.text == "--");
-                return Some(self.script(&Arg::join(words, " "), stdin));
+                let code = Arg::join(args.iter().skip_while(|arg| arg.text == "--"), " ");
+                self.load(&code);
+                return Some(self.script(&code, stdin));
             }
             "trap" => {
                 let handler = *Flags::read(args, "").operands.first()?;
@@ -99,10 +115,16 @@ impl Shell<'_> {
             }
             "source" | "." => {
                 let file = args.first()?;
-                self.touch(file, &crate::event::Use::Read, argv);
+                let text = if is_env_file(&file.text) {
+                    self.withhold(&args[..1], argv)
+                } else {
+                    self.touch(file, &Use::Read, argv);
+                    self.contents(file, stdin)
+                };
+                self.load(&text);
                 return Some(self.script_file(file, stdin));
             }
-            "true" | ":" | "false" | "set" | "exit" | "test" | "[" | "mkdir" => {}
+            "true" | ":" | "false" | "exit" | "test" | "[" | "mkdir" => {}
             _ => return None,
         }
         Some(Arg::default())
@@ -112,9 +134,14 @@ impl Shell<'_> {
         self.scope.enter(site::join(self.scope.cwd(), to));
     }
 
-    /// Whether `arg` is an assignment, which is then made.
+    /// Whether `arg` is an assignment or the text of a `.env` file, which then takes effect.
     pub(super) fn set_variable(&mut self, arg: &Arg) -> bool {
         let pair = arg.text.split_once('=').filter(|(name, _)| syntax::is_name(name));
-        pair.map(|(name, value)| self.scope.set(name, [arg.with(value)])).is_some()
+        let Some((name, value)) = pair else { return self.load(arg) };
+        if self.spend(3 * VALUE) {
+            let value = self.stored(arg.with(value));
+            self.scope.set(name, [value]);
+        }
+        true
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Shell;
 use crate::arg::{Arg, UNKNOWN};
+use crate::limits::VALUE;
 use crate::syntax::{self, Part, Word};
 use crate::{glob, site};
 
@@ -65,6 +66,7 @@ impl Shell<'_> {
                 }
                 Part::Process { node, writes } => {
                     let output = self.deeper(0, |shell| shell.subshell(node, stdin));
+                    self.spend(2 * VALUE);
                     let path = format!("/dev/fd/{}", self.written.len() + 10);
                     self.written
                         .insert(path.clone(), if *writes { Arg::default() } else { output });
@@ -112,8 +114,11 @@ impl Shell<'_> {
         if let Some(all) = self.scope.all(if name == "*" { "@" } else { name }).cloned() {
             return all
                 .iter()
-                .map(|value| self.spend(value.text.len()).then(|| value.clone()))
+                .map(|value| self.spend(VALUE + value.text.len()).then(|| value.clone()))
                 .collect();
+        }
+        if let Some(secret) = self.secret_variable(name) {
+            return Some(vec![secret]);
         }
         let context = self.site.context;
         let home = context.home.to_string_lossy();
@@ -132,7 +137,7 @@ impl Shell<'_> {
             ("CLAUDE_PROJECT_DIR", _) => context.workspace.to_string_lossy().into_owned(),
             _ => return None,
         };
-        self.spend(text.len() / 16).then(|| vec![Arg::new(text)])
+        self.spend(text.len()).then(|| vec![Arg::new(text)])
     }
 
     /// `text` with a leading `~` worked out, if it has one.
@@ -180,7 +185,8 @@ impl Shell<'_> {
             let (before, after) = (&word[..marks[0]], &word[marks[marks.len() - 1] + 1..]);
             for pair in marks.windows(2).rev() {
                 let choice = [before, &word[pair[0] + 1..pair[1]], after].concat();
-                if !self.spend(choice.iter().map(|piece| piece.1.text.len() + 1).sum()) {
+                let size: usize = choice.iter().map(|piece| piece.1.text.len() + 8).sum();
+                if !self.spend(VALUE + size) {
                     return done;
                 }
                 todo.push(choice);
@@ -208,7 +214,7 @@ impl Shell<'_> {
                 Role::Split => {
                     for (index, text) in arg.text.split([' ', '\t', '\n']).enumerate() {
                         fields.extend(field.take_if(|_| index > 0));
-                        if !text.is_empty() && self.spend(0) {
+                        if !text.is_empty() && self.spend(VALUE) {
                             let part = Arg {
                                 glob: glob::has_wildcard(text),
                                 unset: arg.unset,

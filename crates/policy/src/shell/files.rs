@@ -178,6 +178,9 @@ impl Shell<'_> {
                 && !target.text.starts_with('/')
                 && is_secret(&site::join(self.scope.cwd(), &to.text));
             match program {
+                "mv" if target.text == "/dev/null" => {
+                    self.touch(source, &Use::Remove { recursive: true }, by)
+                }
                 "mv" => self.touch(source, &Use::Move, by),
                 _ if program == "ln" || stays_secret || remote(source) => {}
                 _ => self.touch(source, &Use::Read, by),

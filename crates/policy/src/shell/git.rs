@@ -7,7 +7,7 @@ use crate::event::{Command, Use};
 
 impl Shell<'_> {
     pub(super) fn git(&mut self, argv: &[Arg], stdin: &Arg) {
-        let command = Command { program: "git", args: &argv[1..], scope: &self.scope };
+        let command = Command { program: "git", args: &argv[1..], stdin, scope: &self.scope };
         let Some(git) = Git::read(&command) else { return };
         let flags = git.flags();
         let as_script = |alias: &str| match alias.strip_prefix('!') {

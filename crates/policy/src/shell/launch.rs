@@ -4,8 +4,12 @@ use super::Shell;
 use crate::arg::{Arg, Flags, UNKNOWN, among};
 use crate::effects::inline::{self, Call};
 use crate::event::{Command, Event, Use};
+use crate::limits::{PROGRAM, STEP, Undecidable, VALUE};
 
 const SHELLS: &str = "sh bash zsh dash ksh mksh ash fish csh tcsh";
+
+/// Shells with a language of their own.
+const OTHER_SHELLS: &str = "pwsh powershell cmd nu xonsh elvish";
 
 /// Names, the flags that carry code, those that name other code to run, and other valued flags.
 const INTERPRETERS: &[(&str, &str, &str, &str)] = &[
@@ -15,20 +19,19 @@ const INTERPRETERS: &[(&str, &str, &str, &str)] = &[
     ("ruby", "e", "", "e r I i?"),
     ("php", "r", "f", "r f d"),
     ("lua osascript rscript", "e", "", "e"),
-    ("pwsh powershell", "c", "", "c"),
 ];
 
 impl Shell<'_> {
     /// Follows one program, and returns what it prints.
     pub(crate) fn run(&mut self, argv: &[Arg], stdin: &Arg) -> Arg {
         let Some(first) = argv.first() else { return Arg::default() };
-        let cost = argv.iter().map(|arg| arg.text.len() + 1).sum();
-        self.deeper(cost, |shell| {
+        let size: usize = argv.iter().map(|arg| arg.text.len() + STEP).sum();
+        self.deeper(PROGRAM + size + 2 * stdin.text.len(), |shell| {
             let program = first.program();
-            (shell.observer)(
-                Event::Run(&Command { program: &program, args: &argv[1..], scope: &shell.scope }),
-                argv,
-            );
+            let command =
+                Command { program: &program, args: &argv[1..], stdin, scope: &shell.scope };
+            let event = if shell.implied { Event::Implied(&command) } else { Event::Run(&command) };
+            (shell.observer)(event, argv);
             if first.text.starts_with(UNKNOWN) && first.text.len() == 1 {
                 shell.note_unseen(first);
                 // It may be empty or a wrapper, as `$SUDO` is.
@@ -54,6 +57,9 @@ impl Shell<'_> {
     }
 
     fn start(&mut self, program: &str, argv: &[Arg], stdin: &Arg) -> Arg {
+        if let Some(output) = self.environment(program, argv) {
+            return output;
+        }
         if let Some(output) =
             self.builtin(program, argv, stdin).or_else(|| self.wrapper(program, argv, stdin))
         {
@@ -75,11 +81,40 @@ impl Shell<'_> {
             _ if among(program, SHELLS) => {
                 return self.isolated(|shell| shell.inner_shell(&argv[1..], stdin));
             }
+            _ if among(program, OTHER_SHELLS) => self.other_shell(&argv[1..], stdin),
             _ => self.interpreter(program, argv, stdin),
         }
-        self.reads(program, argv);
+        self.implied_by(program, &argv[1..], stdin);
+        let withheld = self.reads(program, argv);
         self.changes(program, argv, stdin);
-        self.output(program, argv, stdin)
+        self.filtered(program, argv, withheld.as_ref().unwrap_or(stdin))
+            .unwrap_or_else(|| self.output(program, argv, stdin))
+    }
+
+    /// Code in a file passes as any script does. Other code cannot be read, but is followed as if
+    /// it were bash, since `git push -f` means the same in every shell.
+    fn other_shell(&mut self, args: &[Arg], stdin: &Arg) {
+        let carries_code = |arg: &Arg| {
+            let flag = arg.text.to_ascii_lowercase();
+            let shortens = |name: &str| flag.len() > 1 && name.starts_with(&flag);
+            shortens("-command")
+                || shortens("-encodedcommand")
+                || among(&flag, "--command --commands -ec -cwa /c /k")
+        };
+        let names_file =
+            |arg: &Arg| [".ps1", ".nu", ".xsh", ".elv"].iter().any(|end| arg.text.ends_with(end));
+        let code = match args.iter().position(|arg| carries_code(arg) || names_file(arg)) {
+            Some(at) if names_file(&args[at]) => return,
+            Some(at) => Arg::join(&args[at + 1..], " "),
+            None if stdin.text == "\0" && stdin.source.is_none() && stdin.printer.is_none() => {
+                Arg::join(args.iter().filter(|arg| arg.text.contains(' ')), " ")
+            }
+            None => self.copy(stdin),
+        };
+        if !code.text.is_empty() && !self.implied {
+            self.note(Some(Undecidable::OtherShell));
+            self.isolated(|shell| shell.script(&code, &Arg::unknown()));
+        }
     }
 
     fn inner_shell(&mut self, mut args: &[Arg], stdin: &Arg) -> Arg {
@@ -129,6 +164,14 @@ impl Shell<'_> {
             return;
         };
         let (flags, rest) = Flags::leading(&argv[1..], valued);
+        match flags.value("m").filter(|_| name.starts_with("py")) {
+            Some(module) => {
+                let at = argv.iter().position(|arg| arg.text.ends_with(&module.text)).unwrap_or(0);
+                self.imply(&[std::slice::from_ref(module), &argv[at + 1..]].concat(), stdin);
+            }
+            None if !flags.has(inline) => self.imply(rest, stdin),
+            None => {}
+        }
         let file = rest
             .iter()
             .find(|arg| arg.text != "run" && (arg.text == "-" || !arg.text.starts_with('-')));
@@ -156,7 +199,8 @@ impl Shell<'_> {
                     _ = self.isolated(|shell| shell.script(&Arg::new(script), stdin))
                 }
                 Call::Argv(words) => {
-                    let words: Vec<Arg> = words.into_iter().map(Arg::new).collect();
+                    let words = words.into_iter().take_while(|_| self.spend(VALUE));
+                    let words: Vec<Arg> = words.map(Arg::new).collect();
                     self.isolated(|shell| shell.run(&words, stdin));
                 }
                 Call::File(path, how) => self.touch(&self.site.path_arg(path), &how, argv),

@@ -8,11 +8,13 @@ mod expand;
 mod files;
 mod find;
 mod git;
+mod implied;
 mod launch;
 mod output;
 mod readers;
 mod redirects;
 mod scope;
+mod secrets;
 mod wrappers;
 
 use std::collections::HashMap;
@@ -20,14 +22,11 @@ use std::rc::Rc;
 
 pub(crate) use scope::Scope;
 
-use crate::arg::{Arg, CREDENTIAL};
+use crate::arg::Arg;
 use crate::event::{Event, Use};
-use crate::limits::{self, MAX_NESTING, Undecidable};
+use crate::limits::{self, FILE, MAX_NESTING, MAX_WORDS, STEP, Undecidable, VALUE};
 use crate::site::{self, Site};
-use crate::syntax::{self, Assignment, Node, Redirect, Word};
-
-/// What each step costs on top of its text.
-const STEP: usize = 8;
+use crate::syntax::{Assignment, Node, Redirect, Script, Word};
 
 /// Receives each event with the command that causes it.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(Event, &[Arg]);
@@ -41,9 +40,14 @@ pub(crate) struct Shell<'a> {
     pushed_folders: Vec<String>,
     /// What the script has put into files, so that running or copying one can be followed.
     written: HashMap<String, Arg>,
-    /// The commands that print a credential, which is harmless unless it reaches the output.
-    credentials: Vec<Vec<Arg>>,
+    secrets: secrets::Secrets,
+    /// What is being followed is reported as [`Event::Implied`], and uses no file here.
+    implied: bool,
     depth: usize,
+    /// How many more words the parsed commands that are in memory may have.
+    room: usize,
+    /// How many functions have been defined.
+    definitions: usize,
     work_left: usize,
     pub(crate) problem: Option<Undecidable>,
 }
@@ -65,8 +69,11 @@ impl<'a> Shell<'a> {
             aliases: HashMap::new(),
             pushed_folders: Vec::new(),
             written: HashMap::new(),
-            credentials: Vec::new(),
+            secrets: secrets::Secrets::default(),
+            implied: false,
             depth: 0,
+            room: MAX_WORDS,
+            definitions: 0,
             work_left: limits::work_allowed(length),
             problem: None,
         }
@@ -76,16 +83,32 @@ impl<'a> Shell<'a> {
     pub(crate) fn script(&mut self, script: &Arg, stdin: &Arg) -> Arg {
         self.note_unseen(script);
         self.deeper(script.text.len(), |shell| {
-            let (node, problem) = syntax::parse(&script.text, shell.depth);
-            shell.problem = shell.problem.or(problem);
-            shell.node(&node, stdin)
+            let mut commands = Script::new(&script.text, shell.depth);
+            let mut output = Arg::default();
+            while shell.work_left > 0 {
+                let (room, definitions) = (shell.room, shell.definitions);
+                let Some(node) = commands.next(&mut shell.room) else { break };
+                output.append(&shell.node(&node, stdin));
+                // A function's body stays in memory.
+                if shell.definitions == definitions {
+                    shell.room = room;
+                }
+            }
+            // Another machine may have another shell.
+            let matters =
+                |problem: &_| !(shell.implied && matches!(problem, Undecidable::Syntax(_)));
+            let problem = commands.problem().filter(matters);
+            shell.note(problem);
+            output
         })
     }
 
-    /// Takes what the whole call prints, which the model will read.
-    pub(crate) fn show(&mut self, output: &Arg) {
-        if output.text.contains(CREDENTIAL) {
-            self.credentials.iter().for_each(|by| (self.observer)(Event::ShownCredential, by));
+    /// Keeps the first problem, though any other outranks a mistake of syntax.
+    fn note(&mut self, problem: Option<Undecidable>) {
+        if problem.is_some()
+            && self.problem.is_none_or(|known| matches!(known, Undecidable::Syntax(_)))
+        {
+            self.problem = problem;
         }
     }
 
@@ -93,6 +116,7 @@ impl<'a> Shell<'a> {
     fn note_unseen(&mut self, code: &Arg) {
         let is_unseen = |line: &str| line.trim_start().starts_with(crate::arg::UNKNOWN);
         if let Some(source) = &code.source
+            && !self.implied
             && code.text.split(['\n', ';']).any(is_unseen)
         {
             (self.observer)(Event::UnseenCode, source);
@@ -103,7 +127,7 @@ impl<'a> Shell<'a> {
     fn spend(&mut self, bytes: usize) -> bool {
         self.work_left = self.work_left.saturating_sub(bytes + STEP);
         if self.work_left == 0 {
-            self.problem.get_or_insert(Undecidable::TooMuchWork);
+            self.note(Some(Undecidable::TooMuchWork));
         }
         self.work_left > 0
     }
@@ -115,7 +139,7 @@ impl<'a> Shell<'a> {
     /// Every recursion passes through here, or follows one level of a parsed tree.
     fn deeper(&mut self, cost: usize, step: impl FnOnce(&mut Self) -> Arg) -> Arg {
         if self.depth >= MAX_NESTING {
-            self.problem.get_or_insert(Undecidable::TooDeep);
+            self.note(Some(Undecidable::TooDeep));
             return Arg::unknown();
         }
         if !self.spend(cost) {
@@ -174,6 +198,7 @@ impl<'a> Shell<'a> {
                     shell.deeper(name.len(), |shell| shell.node(body, &Arg::unknown()))
                 });
                 self.functions.insert(name.clone(), body.clone());
+                self.definitions += 1;
             }
             Node::Expansions(words) => _ = self.fields(words, stdin),
         }
@@ -187,7 +212,7 @@ impl<'a> Shell<'a> {
         }
         let mut output = Arg::default();
         for value in values {
-            output.append(&self.deeper(name.len(), |shell| {
+            output.append(&self.deeper(name.len() + 2 * VALUE, |shell| {
                 shell.scope.set(name, [value]);
                 shell.node(body, stdin)
             }));
@@ -223,16 +248,20 @@ impl<'a> Shell<'a> {
             all.extend(self.fields(values, stdin));
         } else {
             all.extend(values.iter().map(|word| self.text(word, stdin)));
-            all = vec![Arg::join(&all, "")];
+            all = vec![self.stored(Arg::join(&all, ""))];
         }
-        self.spend(name.len());
+        self.spend(name.len() + (2 + all.len()) * VALUE);
         self.scope.set(name, all);
     }
 
     /// Reports that the command `by` uses a file.
     pub(crate) fn touch(&mut self, file: &Arg, how: &Use, by: &[Arg]) {
         let cost = file.text.len() + self.scope.cwd().len() / 16 + how.added().map_or(0, str::len);
-        if file.text.is_empty() || file.text == "/dev/null" || !self.spend(cost) {
+        if self.implied
+            || file.text.is_empty()
+            || file.text == "/dev/null"
+            || !self.spend(FILE + cost)
+        {
             return;
         }
         let follow = !matches!(how, Use::Remove { .. } | Use::Move);

@@ -18,11 +18,7 @@ impl Shell<'_> {
         let line = |text: &str| Arg::new(format!("{text}\n"));
         let unseen = || Arg { source: Some(argv.into()), ..Arg::unknown() };
         match program {
-            _ if prints_credential(program, args) => {
-                self.credentials.push(argv.to_vec());
-                line(CREDENTIAL)
-            }
-            "head" | "tail" | "base64" if stdin.text.contains(CREDENTIAL) => line(CREDENTIAL),
+            _ if prints_credential(program, args) => line(&self.credential(argv).text),
             "echo" => {
                 let is_flag = |arg: &&Arg| among(&arg.text, "-n -e -E -ne -en");
                 let (options, words) = args.split_at(args.iter().take_while(is_flag).count());
@@ -96,7 +92,7 @@ impl Shell<'_> {
                     .source
                     .clone()
                     .or_else(|| files.find_map(|file| self.contents(file, &Arg::default()).source));
-                Arg { source, ..Arg::unknown() }
+                Arg { source, ..Arg::printed_by(argv, stdin) }
             }
         }
     }
@@ -129,6 +125,12 @@ impl Shell<'_> {
     fn download(&mut self, program: &str, argv: &[Arg], body: Arg) -> Arg {
         let curl = program == "curl";
         let flags = Flags::read(&argv[1..], if curl { CURL } else { WGET });
+        // Its trace holds the headers that it sends.
+        if flags.has(if curl { "v verbose trace trace-ascii" } else { "d debug" })
+            && argv.iter().any(|arg| arg.text.contains(CREDENTIAL))
+        {
+            self.reveal();
+        }
         for upload in flags.values(if curl { "T upload-file" } else { "post-file body-file" }) {
             self.touch(upload, &Use::Read, argv);
         }

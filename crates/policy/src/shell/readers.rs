@@ -1,8 +1,10 @@
 //! Programs that show or send the contents of the files that they are given.
 
 use super::Shell;
+use super::secrets::FILTERS;
 use crate::arg::{Arg, Flags, among};
 use crate::event::Use;
+use crate::rules::secrets::is_env_file;
 
 pub(super) const SED: &str = "e expression f file l i?";
 pub(super) const AWK: &str = "f file F v i include e source";
@@ -35,7 +37,8 @@ const READERS: &[(&str, &str, Option<&str>)] = &[
 ];
 
 impl Shell<'_> {
-    pub(super) fn reads(&mut self, program: &str, argv: &[Arg]) {
+    /// Returns what stands for the text of the `.env` files, if the program only filters them.
+    pub(super) fn reads(&mut self, program: &str, argv: &[Arg]) -> Option<Arg> {
         let args = &argv[1..];
         let files: Vec<Arg> = match program {
             "tar" | "zip" | "7z" => {
@@ -60,17 +63,13 @@ impl Shell<'_> {
                     .collect()
             }
             _ => {
-                let Some((names, valued, script)) =
-                    READERS.iter().find(|row| among(program, row.0))
-                else {
-                    return;
-                };
+                let (names, valued, script) = READERS.iter().find(|row| among(program, row.0))?;
                 let flags = Flags::read(args, valued);
                 let searches = names.starts_with("grep");
                 let silent = searches && flags.has("q quiet silent c count l files-with-matches")
                     || names.starts_with("sed") && flags.has("i in-place");
                 if silent {
-                    return;
+                    return None;
                 }
                 let skip = script.is_some_and(|flag| !flags.has(flag));
                 let chosen = flags
@@ -86,8 +85,14 @@ impl Shell<'_> {
                     .collect()
             }
         };
-        for file in &files {
-            self.touch(file, &Use::Read, argv);
+        let mut withheld = Vec::new();
+        for file in files {
+            if is_env_file(&file.text) && among(program, FILTERS) {
+                withheld.push(file);
+            } else {
+                self.touch(&file, &Use::Read, argv);
+            }
         }
+        (!withheld.is_empty()).then(|| self.withhold(&withheld, argv))
     }
 }

@@ -1,8 +1,10 @@
 //! Where a command's input comes from and where its output goes.
 
 use super::Shell;
+use super::secrets::is_withheld;
 use crate::arg::Arg;
 use crate::event::Use;
+use crate::rules::secrets::is_env_file;
 use crate::syntax::{Part, Redirect};
 
 impl Shell<'_> {
@@ -20,6 +22,10 @@ impl Shell<'_> {
                 Redirect::Text(body) => input = body.get().map(|word| self.text(word, stdin)),
                 Redirect::Read(word) => {
                     for file in self.fields(std::slice::from_ref(word), stdin) {
+                        if is_env_file(&file.text) {
+                            input = Some(self.withhold(&[file], argv));
+                            continue;
+                        }
                         if argv.first().is_none_or(|first| first.program() != "wc") {
                             self.touch(&file, &Use::Read, argv);
                         }
@@ -35,7 +41,9 @@ impl Shell<'_> {
         let mut output = run(self, input.as_ref().unwrap_or(stdin));
         let diverted = targets.iter().any(|(.., stdout)| *stdout);
         for (target, append, stdout) in targets {
-            let text = if stdout { self.copy(&output) } else { Arg::unknown() };
+            // A copy of a secret in another file counts as a read, whatever is done with it later.
+            let text =
+                if stdout && !is_withheld(&output) { self.copy(&output) } else { Arg::unknown() };
             if let [Part::Process { node, .. }] = target.as_slice() {
                 self.deeper(0, |shell| shell.subshell(node, &text));
                 continue;

@@ -1,8 +1,10 @@
 //! Programs whose job is to start another one.
 
 use super::Shell;
+use super::implied::PACKAGES;
 use crate::arg::{Arg, Flags, UNKNOWN, among};
 use crate::event::Use;
+use crate::limits::VALUE;
 
 /// Names, the flags that take a value, and how many operands stand before the command.
 const WRAPPERS: &[(&str, &str, usize)] = &[
@@ -31,7 +33,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 /// Tools that start a command after one of these subcommands.
 const RUNNERS: &[(&str, &str, usize)] = &[
     ("uv poetry pipenv pdm hatch pixi rye pipx conda mamba micromamba", "run", 0),
-    ("npm pnpm yarn bun bundle asdf rbenv pyenv", "exec dlx x", 0),
+    ("npm pnpm yarn bun bundle composer asdf rbenv pyenv", "exec dlx x", 0),
     ("direnv", "exec", 1),
     ("rustup", "run", 1),
 ];
@@ -45,17 +47,18 @@ impl Shell<'_> {
                 (flags, rest, *skip)
             }
             None => {
-                let (verb, args) = args.split_first()?;
-                let runs = |(names, verbs, _): &&(&str, &str, usize)| {
-                    among(program, names) && among(&verb.text, verbs)
+                let Some((_, verbs, skip)) = RUNNERS.iter().find(|row| among(program, row.0))
+                else {
+                    return self.other_launcher(program, args, stdin);
                 };
-                let Some((.., skip)) = RUNNERS.iter().find(runs) else {
-                    return self.other_launcher(program, &argv[1..], stdin);
-                };
-                let (flags, rest) = Flags::leading(
-                    args,
-                    "n name p python with project package extra group env-file",
-                );
+                let words = Flags::leading(args, PACKAGES).1;
+                let tool = program == "uv" && words.first()?.text == "tool";
+                let (verb, args) = words[usize::from(tool)..].split_first()?;
+                if !among(&verb.text, verbs) {
+                    return None;
+                }
+                let valued = "n name p python with from project package extra group env-file";
+                let (flags, rest) = Flags::leading(args, valued);
                 (flags, rest, *skip)
             }
         };
@@ -85,6 +88,16 @@ impl Shell<'_> {
             }
             ("sudo" | "doas", []) if flags.has("s i shell login") => {
                 self.script(stdin, &Arg::unknown())
+            }
+            // A runner takes a package with its version.
+            (_, [package, rest @ ..])
+                if let Some((name, _)) = package
+                    .text
+                    .rsplit_once('@')
+                    .filter(|(name, version)| !name.is_empty() && !version.contains('/')) =>
+            {
+                self.spend(rest.len() * VALUE);
+                self.run(&[&[package.with(name)], rest].concat(), stdin)
             }
             _ => self.run(rest, stdin),
         };
@@ -140,8 +153,11 @@ impl Shell<'_> {
         .then_some("{}"));
         let by_line = slot.is_some() || parallel || flags.has("0 null d delimiter");
         let items = input.text.split(|c: char| c == '\n' || !by_line && c.is_whitespace());
-        let mut items: Vec<Arg> =
-            items.filter(|item| !item.is_empty()).map(|item| input.with(item)).collect();
+        let items = items.filter(|item| !item.is_empty()).take_while(|_| self.spend(2 * VALUE));
+        let mut items: Vec<Arg> = items.map(|item| input.with(item)).collect();
+        if command.is_empty() && !parallel {
+            return Arg::join(&items, " ");
+        }
         if items.is_empty() {
             items.push(Arg::unknown());
         }
@@ -167,7 +183,7 @@ impl Shell<'_> {
             let filled = || {
                 if count == 0 { arg.clone() } else { item.with(arg.text.replace(slot, &item.text)) }
             };
-            self.spend(arg.text.len() + count * item.text.len()).then(filled)
+            self.spend(VALUE + arg.text.len() + count * item.text.len()).then(filled)
         };
         command.iter().map(fill).collect()
     }

@@ -21,25 +21,31 @@ impl Parser<'_> {
     /// Commands up to whatever closes the enclosing construct.
     pub(super) fn list(&mut self) -> Node {
         let mut nodes = Vec::new();
-        loop {
-            self.lines();
-            if self.peek().is_none_or(|c| matches!(c, ')' | ';'))
-                || CLOSERS.iter().any(|word| self.at_keyword(word))
-            {
-                return Node::List(nodes);
-            }
-            let mut pipeline = self.pipeline();
-            while self.eat("&&") || self.eat("||") {
-                self.lines();
-                nodes.push(std::mem::replace(&mut pipeline, self.pipeline()));
-            }
-            if self.eat("&") {
-                pipeline = Node::Subshell(Box::new(pipeline));
-            } else if !self.rest.starts_with(";;") && !self.rest.starts_with(";&") {
-                self.eat(";");
-            }
-            nodes.push(pipeline);
+        while self.and_or(&mut nodes) {}
+        nodes.shrink_to_fit();
+        Node::List(nodes)
+    }
+
+    /// Adds the pipelines up to the next `;`, `&` or line end. False if the list ends here.
+    pub(super) fn and_or(&mut self, nodes: &mut Vec<Node>) -> bool {
+        self.lines();
+        if self.peek().is_none_or(|c| matches!(c, ')' | ';'))
+            || CLOSERS.iter().any(|word| self.at_keyword(word))
+        {
+            return false;
         }
+        let mut pipeline = self.pipeline();
+        while self.eat("&&") || self.eat("||") {
+            self.lines();
+            nodes.push(std::mem::replace(&mut pipeline, self.pipeline()));
+        }
+        if self.eat("&") {
+            pipeline = Node::Subshell(Box::new(pipeline));
+        } else if !self.rest.starts_with(";;") && !self.rest.starts_with(";&") {
+            self.eat(";");
+        }
+        nodes.push(pipeline);
+        true
     }
 
     fn pipeline(&mut self) -> Node {
@@ -52,6 +58,7 @@ impl Parser<'_> {
     }
 
     fn command(&mut self) -> Node {
+        self.grow();
         self.blanks();
         // Before a flag, `time` is read as the program of that name, whose flags are known.
         while self.keyword("!")
@@ -218,6 +225,7 @@ impl Parser<'_> {
         if assignments.is_empty() && words.is_empty() && redirects.is_empty() {
             self.expected("a command");
         }
+        assignments.shrink_to_fit();
         Node::Simple { assignments, words, redirects }
     }
 
@@ -236,7 +244,8 @@ impl Parser<'_> {
             return None;
         }
         self.rest = &value[usize::from(array)..];
-        let mut values = Vec::new();
+        self.grow();
+        let mut values = Vec::with_capacity(1);
         if array {
             values.extend(std::iter::from_fn(|| {
                 self.lines();
@@ -268,6 +277,7 @@ impl Parser<'_> {
             return false;
         };
         self.rest = &after[operator.len()..];
+        self.grow();
         self.blanks();
         let before = self.rest;
         let mut word = self.required_word();

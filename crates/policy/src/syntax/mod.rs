@@ -13,7 +13,7 @@ mod words;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use crate::limits::{MAX_NESTING, Undecidable};
+use crate::limits::{MAX_NESTING, MAX_WORDS, Undecidable};
 pub(crate) use words::unescape;
 
 pub(crate) enum Node {
@@ -84,10 +84,44 @@ pub(crate) enum Part {
     Opaque(Word),
 }
 
-/// Parses a script that already stands `depth` levels deep.
+/// Parses all of a script that already stands `depth` levels deep.
+#[allow(dead_code)]
 pub(crate) fn parse(text: &str, depth: usize) -> (Node, Option<Undecidable>) {
-    let mut parser = Parser::new(text, depth);
+    let mut parser = Parser::new(text, depth, MAX_WORDS);
     (parser.script(), parser.problem)
+}
+
+/// Reads a script one command at a time, so that a long one is never in memory as a whole.
+pub(crate) struct Script<'a>(Parser<'a>);
+
+impl<'a> Script<'a> {
+    /// A script that already stands `depth` levels deep.
+    pub(crate) fn new(text: &'a str, depth: usize) -> Self {
+        Self(Parser::new(text, depth, 0))
+    }
+
+    /// The next commands, whose words are taken off `room`.
+    pub(crate) fn next(&mut self, room: &mut usize) -> Option<Node> {
+        let parser = &mut self.0;
+        parser.room = *room;
+        let mut nodes = Vec::new();
+        // A here-document is read at the end of its line, so the commands up to there go together.
+        while parser.and_or(&mut nodes) {
+            parser.lines();
+            if parser.documents.is_empty() {
+                break;
+            }
+        }
+        *room = parser.room;
+        if nodes.is_empty() && !parser.rest.is_empty() {
+            parser.expected("a command");
+        }
+        (!nodes.is_empty()).then_some(Node::List(nodes))
+    }
+
+    pub(crate) fn problem(&self) -> Option<Undecidable> {
+        self.0.problem
+    }
 }
 
 struct PendingDocument {
@@ -102,6 +136,8 @@ struct Parser<'a> {
     depth: usize,
     /// How many `$(` are open.
     substitutions: usize,
+    /// How many more words may be read.
+    room: usize,
     documents: Vec<PendingDocument>,
     problem: Option<Undecidable>,
 }
@@ -119,14 +155,22 @@ pub(crate) fn is_name(text: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    fn new(rest: &'a str, depth: usize) -> Self {
-        Self { rest, depth, substitutions: 0, documents: Vec::new(), problem: None }
+    fn new(rest: &'a str, depth: usize, room: usize) -> Self {
+        Self { rest, depth, room, substitutions: 0, documents: Vec::new(), problem: None }
     }
 
     /// Keeps the first problem and drops the rest of the input, which ends every loop.
     fn fail(&mut self, problem: Undecidable) {
         self.problem.get_or_insert(problem);
         self.rest = "";
+    }
+
+    /// Counts something that has been added to the tree.
+    fn grow(&mut self) {
+        match self.room.checked_sub(1) {
+            Some(room) => self.room = room,
+            None => self.fail(Undecidable::TooManyWords),
+        }
     }
 
     fn expected(&mut self, what: &'static str) {
@@ -146,8 +190,9 @@ impl<'a> Parser<'a> {
 
     /// Reads text that had to be unescaped first.
     fn apart<T>(&mut self, text: &str, read: impl FnOnce(&mut Parser) -> T) -> T {
-        let mut inner = Parser::new(text, self.depth);
+        let mut inner = Parser::new(text, self.depth, self.room);
         let value = inner.nested(read);
+        self.room = inner.room;
         // A shell reports a mistake in there and goes on, so what follows must still be read.
         self.problem = self.problem.take().or(inner.problem);
         value

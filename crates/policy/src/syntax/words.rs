@@ -8,7 +8,7 @@ const LOOKAHEAD: usize = 512;
 impl Parser<'_> {
     /// Empty if no word starts here.
     pub(super) fn word(&mut self) -> Word {
-        let mut word = Vec::new();
+        let mut word = Vec::with_capacity(1);
         // Open groups of an extended pattern such as `!(a|b)`.
         let mut groups = 0_usize;
         while let Some(letter) = self.peek() {
@@ -29,6 +29,7 @@ impl Parser<'_> {
                 };
                 word.push(Part::Bare(self.take_until(special).into()));
             }
+            self.grow();
         }
         if groups > 0 {
             self.expected(")");
@@ -75,7 +76,10 @@ impl Parser<'_> {
                 true => "\\",
                 false => self.take_until(special),
             };
-            word.push(Part::Quoted(text.into()));
+            match word.last_mut() {
+                Some(Part::Quoted(before)) => before.push_str(text),
+                _ => word.push(Part::Quoted(text.into())),
+            }
         }
         if word.is_empty() {
             word.push(Part::Quoted(String::new()));
@@ -108,6 +112,7 @@ impl Parser<'_> {
             }
         };
         word.push(part);
+        self.grow();
         true
     }
 
@@ -157,6 +162,7 @@ impl Parser<'_> {
                 let text = [self.take_char(), self.take_until(special)].concat();
                 operand.push(if quoted { Part::Quoted(text) } else { Part::Bare(text) });
             }
+            self.grow();
         }
         self.require("}");
         match name.is_empty() || operator.is_none() && !operand.is_empty() {

@@ -150,3 +150,55 @@ fn in_its_own_repository_a_worker_may_discard_its_own_work_and_no_more() {
         assert_eq!(outcome(&decision), expected, "{command}");
     }
 }
+
+#[test]
+fn a_rule_finds_its_command_under_another_spelling() {
+    let rule = "rules = [{ id = 'mine', level = 'deny', reason = 'No.', commands = [
+        'git push origin main', 'twine upload', 'tool wipe', 'awk {print,x}'] }]";
+    let stopped = [
+        "git push origin HEAD:main",
+        "git push origin topic:refs/heads/main",
+        "git push --all origin",
+        "python3.13 -I -m twine upload dist/a.whl",
+        "uv run --with twine python -mtwine upload",
+        "uv tool run twine@6 upload",
+        "pipx run twine upload",
+        "npx -y @scope/tool@latest wipe",
+        "pnpm -C web exec tool wipe",
+        "yarn workspace web tool wipe",
+        "bun run tool wipe",
+        "bundle exec tool wipe",
+        "node node_modules/.bin/tool wipe",
+        "awk '{print,x}'",
+    ];
+    check(rule, "", &stopped.map(|command| (command, "deny mine")));
+    let passed =
+        ["git push origin main:topic", "python -m pip install twine upload", "yarn add tool wipe"];
+    check(rule, "", &passed.map(|command| (command, "allow")));
+}
+
+#[test]
+fn a_rule_on_reading_still_sees_a_file_that_is_only_loaded() {
+    let rule = "rules = [{ id = 'mine', level = 'deny', reason = 'No.', reads = ['.env'] }]";
+    check(rule, "", &[("source .env", "deny mine"), ("cut -d= -f1 < .env", "deny mine")]);
+}
+
+#[test]
+fn a_list_of_variables_is_stopped_if_it_would_show_a_secret() {
+    let mut at = context();
+    let variables =
+        [("ACME_API_KEY", "0123456789abcdef"), ("STORE", "redis://me:pw@host"), ("EDITOR", "vi")];
+    at.variables = variables.map(|(name, value)| (name.into(), value.into())).into();
+    for (command, expected) in [
+        ("env | sort", "ask read-secrets"),
+        ("export -p", "ask read-secrets"),
+        ("printenv | grep -i acme", "ask read-secrets"),
+        ("echo $STORE", "ask read-secrets"),
+        ("env | grep EDITOR", "allow"),
+        ("env | cut -d= -f1 | sort", "allow"),
+        ("env A=1 make", "allow"),
+    ] {
+        let decision = Policy::default().decide(&ToolCall::shell(command), &at);
+        assert_eq!(outcome(&decision), expected, "{command}");
+    }
+}

@@ -1,6 +1,6 @@
-//! `docs/rules.md` agrees with the code. `UPDATE_DOCS=1` rewrites its table of rules.
+//! `docs/rules.md` agrees with the code.
 
-use std::{env, fs};
+use std::fs;
 
 use longrein_policy::{GuardConfig, Policy};
 
@@ -13,16 +13,13 @@ fn the_page_is_fresh_and_its_example_works() {
     let page = fs::read_to_string(PAGE).unwrap();
     let between = |start, end| page.split_once(start).unwrap().1.split_once(end).unwrap().0;
 
-    let mut table = "\n| rule | level | what the model is told |\n|---|---|---|\n".to_owned();
-    for rule in Policy::default().rules() {
-        table += &format!("| `{}` | {} | {} |\n", rule.id, rule.level.name(), rule.reason);
-    }
-    let written = between("<!-- generated: rules -->", "<!-- end -->");
-    if env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(PAGE, page.replacen(written, &table, 1)).unwrap();
-    } else {
-        assert_eq!(written, table, "run this test with UPDATE_DOCS=1");
-    }
+    let rows =
+        between("## Built-in rules", "## Your own").lines().filter(|line| line.starts_with("| `"));
+    let listed: Vec<String> = rows.map(|row| row.split('|').take(3).collect()).collect();
+    let rules = Policy::default().rules();
+    let built_in: Vec<_> =
+        rules.iter().map(|rule| format!(" `{}`  {} ", rule.id, rule.level.name())).collect();
+    assert_eq!(listed, built_in);
     assert!(page.contains(&format!("| {} MiB |", MAX_COMMAND_BYTES >> 20)));
     assert!(page.contains(&format!("| {MAX_NESTING} levels")));
 

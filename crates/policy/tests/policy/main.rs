@@ -3,6 +3,7 @@
 mod commands;
 mod config;
 mod docs;
+mod packs;
 mod properties;
 mod request;
 mod tools;

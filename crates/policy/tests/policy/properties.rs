@@ -212,6 +212,16 @@ fn a_megabyte_is_read_to_its_end_and_more_is_refused() {
 }
 
 #[test]
+fn the_limit_on_words_is_for_each_command_of_a_script() {
+    let words = "a ".repeat(150_000);
+    assert_eq!(
+        decide(&format!("echo {words}; echo {words}; git commit -n")),
+        "deny block-no-verify"
+    );
+    assert_eq!(decide(&format!("echo {words} {words}")), "ask undecidable");
+}
+
+#[test]
 fn runaway_expansion_is_cut_short() {
     assert_eq!(decide(&format!("echo {}", "{a,b}".repeat(60))), "ask undecidable");
     assert_eq!(decide(&format!("a=x; {}", "a=$a$a; ".repeat(60))), "ask undecidable");
@@ -224,7 +234,9 @@ fn runaway_expansion_is_cut_short() {
 #[test]
 fn bash_agrees_on_what_is_valid() {
     for (command, label) in cases() {
-        if label == "allow" || label == "ask undecidable" {
+        let other_shell =
+            ["pwsh", "powershell", "cmd.exe"].iter().any(|name| command.contains(name));
+        if label == "allow" || label == "ask undecidable" && !other_shell {
             let mut bash = Command::new("bash");
             bash.args(["-n", "-O", "extglob", "-c", &command]).stderr(Stdio::null());
             assert_eq!(bash.status().unwrap().success(), label == "allow", "{command}");
