@@ -85,7 +85,6 @@ pub(crate) enum Part {
 }
 
 /// Parses all of a script that already stands `depth` levels deep.
-#[allow(dead_code)]
 pub(crate) fn parse(text: &str, depth: usize) -> (Node, Option<Undecidable>) {
     let mut parser = Parser::new(text, depth, MAX_WORDS);
     (parser.script(), parser.problem)
