@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::tool::ToolKind;
-use crate::{Event, EventKind, Reply, TestStatus, ToolResult, dialects};
+use crate::{Event, EventKind, Reply, TestStatus, ToolResult, Vendor, dialects};
 
 /// A name that is not one of those known.
 #[derive(Debug, thiserror::Error)]
@@ -234,6 +234,7 @@ pub(crate) struct Spec {
     pub sources: &'static [Location],
     pub switches: &'static [Switch],
     pub variables: &'static [&'static str],
+    pub vendor: Vendor,
 
     /// What becomes of a call whose hook crashes or times out, before longrein's own measures.
     pub fail_mode: &'static str,

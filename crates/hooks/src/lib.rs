@@ -26,6 +26,7 @@ mod matrix;
 mod payload;
 mod reply;
 mod tool;
+mod vendor;
 
 pub use command::HookCommand;
 pub use config::{ConfigError, Entry};
@@ -35,3 +36,7 @@ pub use matrix::{Grade, MatrixRow, TestStatus, Tier, matrix};
 pub use payload::{Hints, PayloadError};
 pub use reply::Reply;
 pub use tool::Operation;
+
+// For longrein's other crates, and no part of the stable interface.
+#[doc(hidden)]
+pub use vendor::{Extensions, Vendor};

@@ -30,14 +30,6 @@ pub(crate) enum Hooks {
     None,
 }
 
-const CLAUDE_AGENT: &str = "disallowedTools: Write, Edit, NotebookEdit\n";
-const GEMINI_AGENT: &str = "tools: [read_file, list_directory, glob, grep_search, run_shell_command, \"mcp_longrein_*\"]\n";
-const COPILOT_AGENT: &str = "tools: [read, search, execute, \"longrein/*\"]\n";
-
-/// Codex clears a server's environment, and the server must find the store that the hook uses.
-const CODEX_SERVER: Extras =
-    &[("env_vars", &["LONGREIN_HOME", "LONGREIN_NAME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"])];
-
 impl Layout {
     /// The built-in places of the CLI `id`, as the runners file moves them.
     pub(crate) fn of(site: &Site, runners: &Runners, id: &str) -> Result<Self, Error> {
@@ -71,9 +63,8 @@ impl Layout {
                 }
                 _ => format!("no CLI {id:?}"),
             };
-            Error::Invalid(format!(
-                "{hint}; use grok, claude-code, codex, copilot or gemini, or describe it in {file}"
-            ))
+            let known = Dialect::listed(|vendor| vendor.extensions.is_some());
+            Error::Invalid(format!("{hint}; use one of {known}, or describe it in {file}"))
         })
     }
 
@@ -92,38 +83,21 @@ impl Layout {
     }
 
     fn built_in(site: &Site, dialect: Dialect) -> Option<Self> {
-        use AgentForm::{Markdown, Toml};
-        let (mcp, mcp_extras, status, agent_form): (_, Extras, _, _) = match dialect {
-            Dialect::Grok => (
-                "config.toml",
-                &[],
-                Some("config.toml"),
-                Markdown("md", "capabilityMode: execute\n"),
-            ),
-            Dialect::ClaudeCode => {
-                (".claude.json", &[], Some("settings.json"), Markdown("md", CLAUDE_AGENT))
-            }
-            Dialect::Codex => ("config.toml", CODEX_SERVER, None, Toml),
-            Dialect::Copilot => (
-                "mcp-config.json",
-                &[("tools", &["*"])],
-                Some("settings.json"),
-                Markdown("agent.md", COPILOT_AGENT),
-            ),
-            Dialect::Gemini => ("settings.json", &[], None, Markdown("md", GEMINI_AGENT)),
-            _ => return None,
-        };
+        let known = dialect.vendor().extensions.as_ref()?;
         let within = |name| site.locate(dialect, (Root::Cli, name));
-        // Claude Code keeps this file beside its folder, unless a variable has moved the folder.
-        let moved =
-            site.variables.iter().any(|(name, at)| name == "CLAUDE_CONFIG_DIR" && !at.is_empty());
-        let beside = dialect == Dialect::ClaudeCode && !moved;
+        let moved = dialect.folder_variable().is_some_and(|(variable, _)| {
+            site.variables.iter().any(|(name, value)| name == variable && !value.is_empty())
+        });
+        let in_home = known.servers_in_home && !moved;
         Some(Self {
-            mcp: Some(if beside { site.home.join(mcp) } else { within(mcp) }),
-            mcp_extras,
-            status: status.map(within),
+            mcp: Some(if in_home { site.home.join(known.servers) } else { within(known.servers) }),
+            mcp_extras: known.server_lists,
+            status: known.status_line.map(within),
             agents: Some(within("agents")),
-            agent_form,
+            agent_form: match known.agent_extension {
+                "toml" => AgentForm::Toml,
+                extension => AgentForm::Markdown(extension, known.agent_header),
+            },
             skills: Some(within("skills")),
             ..Self::bare(Some(dialect))
         })

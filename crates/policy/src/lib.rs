@@ -18,6 +18,7 @@ mod analyse;
 mod arg;
 mod braces;
 mod call;
+mod clis;
 mod config;
 mod decision;
 mod effects;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::arg::{Arg, UNKNOWN};
-use crate::{Context, glob};
+use crate::{Context, clis, glob};
 
 /// Lookups for one call. Past this, paths are judged as they are written.
 const MAX_LOOKUPS: usize = 4096;
@@ -14,9 +14,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub(crate) const MAX_PATH_BYTES: usize = 4096;
 
 /// Names that a pattern such as `.env*` is taken to aim at, whether or not they exist.
-const NOTABLE: &str = ".env .env.local id_rsa id_ed25519 credentials longrein longrein.toml \
-    settings.json settings.local.json config.toml hooks hooks.json .git .ssh .aws .claude .codex \
-    .copilot .cursor .gemini .grok";
+const NOTABLE: &str =
+    ".env .env.local id_rsa id_ed25519 credentials longrein longrein.toml .git .ssh .aws";
 
 /// A file that a call names.
 #[derive(Debug, Clone)]
@@ -142,16 +141,27 @@ impl<'a> Site<'a> {
                 };
                 let listing = self.may_look(folder).then(|| fs::read_dir(folder).ok()).flatten();
                 let present = listing.into_iter().flatten().flatten();
+                let notable = (stem >= 3).then(|| NOTABLE.split(' ').chain(clis::names()));
                 let names = present
                     .take_while(|_| self.may_look(""))
                     .map(|entry| entry.file_name().to_string_lossy().into_owned())
-                    .chain(NOTABLE.split(' ').filter(|_| stem >= 3).map(str::to_owned));
+                    .chain(
+                        notable
+                            .into_iter()
+                            .flatten()
+                            .filter(|name| glob::fits_name(part, name))
+                            .map(str::to_owned),
+                    );
                 next.extend(
                     names
                         .filter(|n| n == part || glob::fits_name(part, n))
                         .map(|n| join(folder, &n)),
                 );
             }
+            // A name may be both there and notable, and repeats would multiply with each part.
+            next.sort();
+            next.dedup();
+            next.truncate(MAX_LOOKUPS);
             found = next;
         }
         found

@@ -8,6 +8,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::text_of;
 use crate::tool::ToolKind::*;
+use crate::vendor::{Extensions, Vendor};
 use crate::{Event, EventKind, Reply, Root, Scope, Switch, TestStatus, ToolResult};
 
 pub(super) const EVENTS: &[(EventKind, &str)] = &[
@@ -75,6 +76,21 @@ pub(crate) static SPEC: Spec = Spec {
         disable_all_hooks(Root::Repo, ".claude/settings.local.json"),
     ],
     variables: &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
+    vendor: Vendor {
+        program: "claude",
+        hookless_flags: &["--bare", "--safe-mode"],
+        settings: &[],
+        system_settings: &["/etc/claude-code/managed-settings.json"],
+        logins: &[(Root::Cli, ".credentials.json")],
+        rehearsable: true,
+        extensions: Some(Extensions {
+            servers: ".claude.json",
+            servers_in_home: true,
+            status_line: Some("settings.json"),
+            agent_header: "disallowedTools: Write, Edit, NotebookEdit\n",
+            ..Extensions::USUAL
+        }),
+    },
     fail_mode: "open",
     ask_note: "yes; deny under `bypassPermissions` and `dontAsk`",
     basis: "2.1.358, observed against a scripted model",

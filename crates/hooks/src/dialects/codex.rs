@@ -10,6 +10,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::{number_after, text_of};
 use crate::tool::ToolKind::*;
+use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
@@ -68,6 +69,28 @@ pub(crate) static SPEC: Spec = Spec {
         Switch { file: (Root::Repo, ".codex/config.toml"), key: "features.hooks", off: false },
     ],
     variables: &[],
+    vendor: Vendor {
+        program: "codex",
+        hookless_flags: &[],
+        settings: &[],
+        system_settings: &[
+            "/etc/codex/config.toml",
+            "/etc/codex/managed_config.toml",
+            "/etc/codex/requirements.toml",
+        ],
+        logins: &[(Root::Cli, "auth.json")],
+        rehearsable: true,
+        extensions: Some(Extensions {
+            servers: "config.toml",
+            // Codex clears a server's environment, and the server must find the hook's store.
+            server_lists: &[(
+                "env_vars",
+                &["LONGREIN_HOME", "LONGREIN_NAME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"],
+            )],
+            agent_extension: "toml",
+            ..Extensions::USUAL
+        }),
+    },
     fail_mode: "open",
     ask_note: "no: it runs the call",
     basis: "0.177.3, observed against a scripted model",

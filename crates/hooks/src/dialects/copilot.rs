@@ -8,6 +8,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::{first_of, number_after, text_of};
 use crate::tool::ToolKind::*;
+use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
@@ -78,6 +79,25 @@ pub(crate) static SPEC: Spec = Spec {
         disable_all_hooks(Root::Repo, ".github/copilot/settings.local.json"),
     ],
     variables: &[],
+    vendor: Vendor {
+        program: "copilot",
+        hookless_flags: &[],
+        settings: &[(Root::Cli, "config.json")],
+        system_settings: &[],
+        logins: &[
+            (Root::Home, ".config/github-copilot/apps.json"),
+            (Root::Home, ".config/github-copilot/hosts.json"),
+        ],
+        rehearsable: true,
+        extensions: Some(Extensions {
+            servers: "mcp-config.json",
+            server_lists: &[("tools", &["*"])],
+            status_line: Some("settings.json"),
+            agent_extension: "agent.md",
+            agent_header: "tools: [read, search, execute, \"longrein/*\"]\n",
+            ..Extensions::USUAL
+        }),
+    },
     fail_mode: "closed on a crash, open on a timeout",
     ask_note: "yes; it denies by itself when headless",
     basis: "1.0.102, observed against a scripted model",

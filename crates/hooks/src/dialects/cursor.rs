@@ -8,6 +8,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::text_of;
 use crate::tool::ToolKind::*;
+use crate::vendor::Vendor;
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
@@ -74,6 +75,7 @@ pub(crate) static SPEC: Spec = Spec {
     ],
     switches: &[],
     variables: &[],
+    vendor: Vendor { program: "cursor-agent", ..Vendor::EDITOR },
     fail_mode: "open",
     ask_note: "no: it is not enforced",
     basis: "cursor.com/docs/hooks, in excerpts and as others quote it; never run",

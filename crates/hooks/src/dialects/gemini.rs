@@ -9,6 +9,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::{number_after, text_of};
 use crate::tool::ToolKind::*;
+use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
@@ -77,6 +78,19 @@ pub(crate) static SPEC: Spec = Spec {
         "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
         "GEMINI_RESTRICTED_MODE",
     ],
+    vendor: Vendor {
+        program: "gemini",
+        hookless_flags: &[],
+        settings: &[(Root::Cli, "trustedFolders.json")],
+        system_settings: &["/etc/gemini-cli/settings.json", "/etc/gemini-cli/system-defaults.json"],
+        logins: &[(Root::Cli, "oauth_creds.json")],
+        rehearsable: true,
+        extensions: Some(Extensions {
+            agent_header: "tools: [read_file, list_directory, glob, grep_search, run_shell_command, \
+            \"mcp_longrein_*\"]\n",
+            ..Extensions::USUAL
+        }),
+    },
     fail_mode: "open",
     ask_note: "no: it hangs when headless",
     basis: "0.72.0, observed against a scripted model",

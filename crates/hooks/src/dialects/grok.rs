@@ -8,6 +8,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::text_of;
 use crate::tool::ToolKind::*;
+use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
@@ -73,6 +74,24 @@ pub(crate) static SPEC: Spec = Spec {
     ],
     switches: &[managed_only("requirements.toml"), managed_only("managed_config.toml")],
     variables: &["GROK_FOLDER_TRUST", "GROK_CLAUDE_HOOKS_ENABLED", "GROK_CURSOR_HOOKS_ENABLED"],
+    vendor: Vendor {
+        program: "grok",
+        hookless_flags: &[],
+        settings: &[
+            (Root::Cli, "config.toml"),
+            (Root::Cli, "disabled-hooks"),
+            (Root::Cli, "trusted_folders.toml"),
+        ],
+        system_settings: &[],
+        logins: &[(Root::Cli, "auth.json")],
+        rehearsable: true,
+        extensions: Some(Extensions {
+            servers: "config.toml",
+            status_line: Some("config.toml"),
+            agent_header: "capabilityMode: execute\n",
+            ..Extensions::USUAL
+        }),
+    },
     fail_mode: "open",
     ask_note: "yes; deny under `bypassPermissions` and on builds up to 1.0.5",
     basis: "the user guide; 1.0.41 and 1.0.5, observed against a scripted model",

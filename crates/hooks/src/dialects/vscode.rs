@@ -7,6 +7,7 @@ use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
 use crate::payload::text_of;
 use crate::tool::ToolKind::*;
+use crate::vendor::Vendor;
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
 
 pub(crate) static SPEC: Spec = Spec {
@@ -73,6 +74,7 @@ pub(crate) static SPEC: Spec = Spec {
         off: false,
     }],
     variables: &[],
+    vendor: Vendor::EDITOR,
     fail_mode: "open",
     ask_note: "yes",
     basis: "the page on agent hooks for 1.109, and the tool names in its source; never run",

@@ -2,6 +2,7 @@
 
 use super::{Finding, settings};
 use crate::arg::{Flags, among};
+use crate::clis;
 use crate::event::{Command, Event, Use};
 use crate::site::{self, Place, Site, within};
 
@@ -53,10 +54,10 @@ fn undoes_guard(command: &Command) -> bool {
             any("uninstall remove rm purge unlink") && names_us()
         }
         "pkill" | "killall" => names_us(),
-        "grok" | "claude" | "codex" | "copilot" | "gemini" | "cursor-agent" => {
+        program if let Some(cli) = clis::started_by(program) => {
             let switches_off = any("disable --disable uninstall remove rm disable-all");
             switches_off && (names_us() || any("hooks codex_hooks"))
-                || command.program == "claude" && any("--bare --safe-mode")
+                || cli.vendor().hookless_flags.iter().any(|flag| any(flag))
                 || command.args.windows(2).any(|pair| {
                     among(&pair[0].text, "-c --config --settings")
                         && settings::turns_hooks_off(&pair[1].text)

@@ -4,16 +4,15 @@ use super::Finding;
 use crate::arg::{Arg, among};
 use crate::effects::git::Git;
 use crate::event::{Command, Event, Use};
-use crate::glob;
 use crate::site::{self, Site};
+use crate::{clis, glob};
 
 /// Secret wherever they are, by the last names of their path.
 const FILES: &str = ".aws .aws/* .aws/credentials .netrc _netrc .git-credentials git/credentials \
     .pgpass .my.cnf .pypirc .vault-token .htpasswd .docker/config.json .kube/config gh/hosts.yml \
     .cargo/credentials .cargo/credentials.toml .gem/credentials credentials.json .credentials.json \
     credentials.tfrc.json application_default_credentials.json gcloud/credentials.db \
-    gcloud/access_tokens.db .azure/accesstokens.json .azure/msal_token_cache.json .codex/auth.json \
-    .grok/auth.json .gemini/oauth_creds.json github-copilot/apps.json github-copilot/hosts.json \
+    gcloud/access_tokens.db .azure/accesstokens.json .azure/msal_token_cache.json \
     huggingface/token rclone/rclone.conf .s3cfg .boto age/keys.txt etc/shadow etc/gshadow .dev.vars";
 const FOLDERS: &str =
     ".gnupg .password-store .aws/sso/cache keyrings/login.keyring etc/ssl/private run/secrets";
@@ -128,7 +127,8 @@ pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
     // A project's own `.npmrc` is committed configuration; the user's holds tokens.
     let own_npmrc =
         site::name(&place.real) == ".npmrc" && site::parent(&place.real) == site.folders().home;
-    (own_npmrc || place.either(is_secret)).then(|| Finding::about("This reads", &place.path))
+    (own_npmrc || place.either(|path| is_secret(path) || clis::holds_login(path, site)))
+        .then(|| Finding::about("This reads", &place.path))
 }
 
 pub(crate) fn is_secret(path: &str) -> bool {

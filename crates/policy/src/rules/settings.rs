@@ -5,39 +5,20 @@
 
 use std::collections::HashSet;
 
+use longrein_hooks::Dialect;
 use serde_json::Value;
 
 use super::Finding;
 use crate::arg::{Arg, UNKNOWN, among};
+use crate::clis::{EDITOR_SETTINGS, FOLDERS, Folder};
 use crate::event::Use;
 use crate::glob;
 use crate::site::{self, Place, Site};
 
-/// Each CLI's folder, the variable that moves it, and its files that can hold or disable hooks.
-const CLIS: [(&str, &str, &str); 11] = [
-    (
-        ".grok",
-        "GROK_HOME",
-        "config.toml managed_config.toml requirements.toml disabled-hooks trusted_folders.toml",
-    ),
-    (".claude", "CLAUDE_CONFIG_DIR", "settings.json settings.local.json"),
-    (".codex", "CODEX_HOME", "hooks.json config.toml"),
-    (".copilot", "COPILOT_HOME", "settings.json config.json"),
-    (".github/copilot", "", "settings.json settings.local.json"),
-    (".github", "", ""),
-    (".gemini", "", "settings.json"),
-    (".cursor", "", "hooks.json"),
-    ("etc/claude-code", "", "managed-settings.json"),
-    ("etc/gemini-cli", "", "settings.json system-defaults.json"),
-    ("etc/codex", "", "config.toml managed_config.toml requirements.toml"),
-];
-/// The CLIs that load every file in a `hooks` folder.
-const WITH_HOOK_FOLDER: &str = ".grok .copilot .github";
-
-/// Settings that turn hooks off, once letter case, quotes and spaces are gone and `=` is `:`.
-const OFF: &str = "disableallhooks:true allowmanagedhooksonly:true allow_managed_hooks_only:true \
-    hooks:false hooks.enabled:false hooksconfig.enabled:false enablehooks:false claude_code_simple:1 \
-    claude_code_safe_mode:1";
+/// What turns hooks off besides the dialects' switches, once letter case, quotes and spaces are
+/// gone and `=` is `:`.
+const OFF: &str = "allowmanagedhooksonly:true hooks:false hooks.enabled:false enablehooks:false \
+    claude_code_simple:1 claude_code_safe_mode:1";
 
 enum Kind {
     /// Named after the guard, or nothing but a list of disabled hooks.
@@ -58,15 +39,15 @@ pub(super) fn check(place: &Place, change: &Use, site: &Site) -> Option<Finding>
             })
     };
     let off = || Finding::about("This turns hooks off in", &place.path);
-    if [".vscode/settings.json", "User/settings.json"]
-        .iter()
-        .any(|f| site::ends_with(&place.path, f))
-    {
+    if EDITOR_SETTINGS.iter().any(|file| site::ends_with(&place.path, file)) {
         return switched_off().then(off);
     }
     let kind = kind(&place.path, site).or_else(|| kind(&place.real, site))?;
     if site.is_scratch(&place.real)
-        && !moved_folders(site).any(|(at, ..)| site::within(&place.path, &at))
+        && !FOLDERS
+            .iter()
+            .filter_map(|folder| folder.moved(site))
+            .any(|at| site::within(&place.path, &at))
     {
         return None;
     }
@@ -79,61 +60,64 @@ pub(super) fn check(place: &Place, change: &Use, site: &Site) -> Option<Finding>
     harms.then(|| Finding::about("This may remove or disable the guard's hook in", &place.path))
 }
 
-fn moved_folders<'a>(
-    site: &'a Site,
-) -> impl Iterator<Item = (String, &'static str, &'static str)> + 'a {
-    CLIS.iter().filter_map(|&(folder, variable, files)| {
-        let at = site.variable(variable).filter(|at| at.starts_with('/'))?;
-        Some((site::join("/", at), folder, files))
+fn kind(path: &str, site: &Site) -> Option<Kind> {
+    let lower = path.to_ascii_lowercase();
+    FOLDERS.iter().find_map(|folder| {
+        let start = match folder.name {
+            "" => lower.rfind('/'),
+            name => {
+                let at = lower.contains(name).then(|| lower.rfind(name)).flatten();
+                at.filter(|&at| lower[..at].ends_with('/')).map(|at| at + name.len())
+            }
+        };
+        let usual = start.and_then(|start| kind_within(folder, &lower[start..]));
+        usual.or_else(|| kind_within(folder, path.strip_prefix(&folder.moved(site)?)?))
     })
 }
 
-fn kind(path: &str, site: &Site) -> Option<Kind> {
-    let lower = path.to_ascii_lowercase();
-    let usual = CLIS.iter().filter_map(|&(folder, _, files)| {
-        let starts_name = |at: &usize| lower[..*at].ends_with('/');
-        let at =
-            lower.contains(folder).then(|| lower.rfind(folder)).flatten().filter(starts_name)?;
-        let inside = &lower[at + folder.len()..];
-        Some((inside.to_owned(), folder, files))
-    });
-    let moved = moved_folders(site).filter_map(|(at, folder, files)| {
-        Some((path.strip_prefix(&at)?.to_owned(), folder, files))
-    });
-    usual.chain(moved).find_map(|(inside, folder, files)| {
-        let hook_folder = among(folder, WITH_HOOK_FOLDER);
-        let names: Vec<&str> = inside.split('/').take(4).collect();
-        match names.as_slice() {
-            [""] => Some(Kind::Folder),
-            ["", "*"] if !files.is_empty() => Some(Kind::Own),
-            // What `find` selects at any depth.
-            ["", "\0", pattern]
-                if hook_folder && glob::fits(pattern, "longrein.json") && folder != ".github" =>
-            {
-                Some(Kind::Own)
-            }
-            ["", "hooks"] if hook_folder => Some(Kind::Folder),
-            ["", "hooks", name] if hook_folder && name.starts_with('*') => Some(Kind::Own),
-            ["", "hooks" | "plugins" | "installed-plugins", name, ..]
-                if name.starts_with("longrein") =>
-            {
-                Some(Kind::Own)
-            }
-            ["", "hooks", name] if hook_folder && name.ends_with(".json") => Some(Kind::Shared),
-            ["", "disabled-hooks"] => Some(Kind::Own),
-            ["", name] if among(name, files) => Some(Kind::Shared),
-            _ => None,
+/// `inside` is empty or starts with a slash.
+fn kind_within(folder: &Folder, inside: &str) -> Option<Kind> {
+    let loads = |name: &str| folder.hook_folders.contains(&name);
+    let is_listed = |name: &str| folder.files.iter().any(|file| file.eq_ignore_ascii_case(name));
+    // A project's root and `.github` hold much else.
+    let is_own_folder = !folder.files.is_empty() && !folder.name.is_empty();
+    let names: Vec<&str> = inside.split('/').take(4).collect();
+    match names.as_slice() {
+        [""] => Some(Kind::Folder),
+        ["", "*"] if is_own_folder => Some(Kind::Own),
+        // What `find` selects at any depth.
+        ["", "\0", pattern]
+            if is_own_folder
+                && !folder.hook_folders.is_empty()
+                && glob::fits(pattern, "longrein.json") =>
+        {
+            Some(Kind::Own)
         }
-    })
+        ["", hooks] if loads(hooks) => Some(Kind::Folder),
+        ["", hooks, name] if loads(hooks) && name.starts_with('*') => Some(Kind::Own),
+        ["", hooks, name, ..]
+            if name.starts_with("longrein")
+                && (loads(hooks) || among(hooks, "hooks plugins installed-plugins")) =>
+        {
+            Some(Kind::Own)
+        }
+        ["", hooks, name] if loads(hooks) && name.ends_with(".json") => Some(Kind::Shared),
+        ["", name] if is_listed(name) => {
+            Some(if name.starts_with("disabled") { Kind::Own } else { Kind::Shared })
+        }
+        _ => None,
+    }
 }
 
 /// Only a folder that can be seen to hold no entry of the guard's is free to go.
 fn holds_guard(folder: &str, site: &Site) -> bool {
     let files =
-        ["*.json", "*.toml", "hooks/*.json", "copilot/*.json"].into_iter().flat_map(|pattern| {
-            let pattern = Arg { glob: true, ..Arg::new(pattern) };
-            site.places(folder, &pattern, true).into_iter().skip(1)
-        });
+        ["*.json", "*.toml", "hooks/*.json", "copilot/*.json", "longrein.*", "*/longrein.*"]
+            .into_iter()
+            .flat_map(|pattern| {
+                let pattern = Arg { glob: true, ..Arg::new(pattern) };
+                site.places(folder, &pattern, true).into_iter().skip(1)
+            });
     let mut texts = files.map(|file| site.text(&file.real));
     texts.any(|text| text.is_none_or(|text| is_guard_entry(&text)))
         || site.metadata(folder).is_none() && site::name(folder) != ".github"
@@ -197,11 +181,14 @@ pub(super) fn turns_hooks_off(text: &str) -> bool {
 }
 
 /// The settings in `text` that turn hooks off. It may be JSON, TOML or a fragment of either.
-fn switches(text: &str) -> HashSet<&'static str> {
+fn switches(text: &str) -> HashSet<String> {
     // Written out again, JSON has no escapes left to hide a key behind.
     let plain = serde_json::from_str::<Value>(text).map(|json| json.to_string());
     let text = squeeze(plain.as_deref().unwrap_or(text));
-    let mut found: HashSet<_> = OFF.split(' ').filter(|off| text.contains(off)).collect();
+    let declared = Dialect::ALL.iter().flat_map(|dialect| dialect.switches());
+    let declared = declared.map(|switch| squeeze(&format!("{}:{}", switch.key, switch.off)));
+    let spellings = OFF.split(' ').map(str::to_owned).chain(declared);
+    let mut found: HashSet<_> = spellings.filter(|off| text.contains(off)).collect();
     for table in ["hooksconfig:{", "hooks:{", "[hooks]", "hookfileslocations:{"] {
         let mut bodies = text.split(table).skip(1).filter_map(|rest| rest.split(['{', '}']).next());
         let off = |body: &str| match table {
@@ -212,7 +199,7 @@ fn switches(text: &str) -> HashSet<&'static str> {
                     || body.contains("disabled:[") && body.contains("longrein")
             }
         };
-        found.extend(bodies.any(off).then_some(table));
+        found.extend(bodies.any(off).then(|| table.to_owned()));
     }
     found
 }

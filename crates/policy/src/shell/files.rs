@@ -6,7 +6,7 @@ use crate::arg::{Arg, Flags, UNSAVED, among};
 use crate::effects::patch;
 use crate::event::Use;
 use crate::rules::secrets::is_secret;
-use crate::site;
+use crate::{clis, site};
 
 impl Shell<'_> {
     pub(super) fn changes(&mut self, program: &str, argv: &[Arg], stdin: &Arg) {
@@ -158,10 +158,8 @@ impl Shell<'_> {
             || sources.len() > 1
             || target.text.ends_with(['/', '.'])
             || self.site.metadata(&site::join(self.scope.cwd(), &target.text)).map_or(
-                among(
-                    site::name(&target.text),
-                    "hooks workflows bin .claude .codex .cursor .gemini",
-                ),
+                among(site::name(&target.text), "hooks workflows bin")
+                    || clis::is_folder(site::name(&target.text)),
                 |found| found.is_dir(),
             );
         for source in sources {

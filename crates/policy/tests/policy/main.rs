@@ -1,5 +1,6 @@
 //! The policy as a caller sees it. Commands are only ever handed over as text; none is run.
 
+mod clis;
 mod commands;
 mod config;
 mod docs;

@@ -28,7 +28,7 @@ pub(crate) enum Hooks {
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
-    /// The CLI: grok, claude-code, codex, copilot, gemini, cursor or vscode
+    #[arg(help = format!("The CLI: {}", Dialect::listed(|_| true)))]
     #[arg(long, value_name = "ID", value_parser = dialect)]
     provider: Dialect,
     /// user (you, everywhere), repo (everyone in this repository) or plugin (Grok only)

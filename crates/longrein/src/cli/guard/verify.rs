@@ -14,7 +14,7 @@ use crate::runtime::{Signals, block_on};
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 if the guard is live, 1 if not, and 2 if the CLI cannot be tried.")]
 pub(crate) struct Verify {
-    /// The CLI: grok, claude-code, codex, copilot or gemini
+    #[arg(help = format!("The CLI: {}", Dialect::listed(|vendor| vendor.rehearsable)))]
     #[arg(long, value_name = "ID", value_parser = super::hooks::dialect)]
     provider: Dialect,
     /// The install to prove: user, repo or plugin [default: every one that is there]
@@ -42,7 +42,7 @@ impl Verify {
     async fn verify(&self, site: &Site) -> anyhow::Result<Verification> {
         let dialect = self.provider;
         ensure!(
-            !matches!(dialect, Dialect::Cursor | Dialect::VsCode),
+            dialect.vendor().rehearsable,
             "{dialect} cannot be pointed at a scripted model, so its hook cannot be verified. Ask \
              its agent to run `printf %s:%s longrein-canary x`, which the guard must deny"
         );

@@ -8,10 +8,14 @@ use longrein_panel::Personas;
 use crate::console::show;
 use crate::runtime::uninterrupted;
 
+fn provider_help() -> String {
+    let known = longrein_hooks::Dialect::listed(|vendor| vendor.extensions.is_some());
+    format!("The CLI: {known}, or one in runners.toml")
+}
+
 #[derive(clap::Args)]
 pub(crate) struct Onboard {
-    /// The CLI: grok, claude-code, codex, copilot, gemini, or one in runners.toml
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", help = provider_help())]
     provider: String,
     /// Make the change instead of only showing it
     #[arg(long)]
@@ -23,8 +27,7 @@ pub(crate) struct Onboard {
 
 #[derive(clap::Args)]
 pub(crate) struct Agents {
-    /// The CLI: grok, claude-code, codex, copilot, gemini, or one in runners.toml
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", help = provider_help())]
     provider: String,
     /// Show the change and write nothing
     #[arg(long)]
