@@ -79,6 +79,7 @@ pub struct Dispatcher {
     guard_config: Option<PathBuf>,
     keeper: Option<Arc<dyn Keeper>>,
     proofs: machine::Proofs,
+    remembered: Option<prepare::Remembered>,
     gate: Option<std::sync::Arc<dyn core::Gate>>,
 }
 
@@ -102,6 +103,7 @@ impl Dispatcher {
             guard_config: None,
             gate: None,
             keeper: None,
+            remembered: None,
             proofs: Default::default(),
         }
     }

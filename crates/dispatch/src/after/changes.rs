@@ -3,11 +3,19 @@
 //! It never starts git: the worker may have written the repository's configuration, which can
 //! name programs for git to run, and this code is outside every sandbox.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use ignore::{WalkBuilder, WalkState};
+
+use super::index::{self, Blob};
 
 const MAX_FILES: usize = 200_000;
 
@@ -16,11 +24,17 @@ const MAX_FILES: usize = 200_000;
 const HASH_BUDGET: u64 = 64 << 20;
 const MAX_HASHED_FILE: u64 = 1 << 20;
 
-/// The files of a git workspace that git does not ignore.
+/// With more files than this, git's index says what they hold. It is wrong about a file that git
+/// converts, and then any write counts as a change.
+const FEW_FILES: usize = 2000;
+
+/// The files of a workspace that git does not ignore.
 pub(crate) struct Snapshot {
     workspace: PathBuf,
     skipped: Vec<PathBuf>,
-    files: BTreeMap<PathBuf, (Stamp, Option<u64>)>,
+    taken: SystemTime,
+    /// By their whole paths.
+    files: HashMap<OsString, (Stamp, Option<Blob>)>,
 }
 
 #[derive(PartialEq)]
@@ -36,82 +50,182 @@ impl Stamp {
         let changed = (file.ctime(), file.ctime_nsec());
         Self { inode: file.ino(), changed, bytes: file.len(), mode: file.mode() }
     }
+
+    /// Whether a write after `moment` must change it. The clock of a file system ticks slowly.
+    fn is_settled_by(&self, moment: SystemTime) -> bool {
+        let (seconds, nanoseconds) = self.changed;
+        let tick = Duration::from_millis(if nanoseconds == 0 { 2000 } else { 20 });
+        let changed = Duration::new(seconds.max(0).unsigned_abs(), nanoseconds as u32);
+        moment.duration_since(UNIX_EPOCH).is_ok_and(|moment| changed + tick < moment)
+    }
 }
 
 impl Snapshot {
     /// `None` past the limit on files. `skipped` are longrein's own.
     pub(crate) fn take(workspace: PathBuf, skipped: Vec<PathBuf>, writes: bool) -> Option<Self> {
-        let mut snapshot = Self { workspace, skipped, files: BTreeMap::new() };
-        let mut budget = if writes { HASH_BUDGET } else { 0 };
-        for path in snapshot.walk()? {
-            let Ok(file) = path.symlink_metadata() else { continue };
-            let affordable = writes && file.len() <= budget.min(MAX_HASHED_FILE);
-            budget -= if affordable { file.len() } else { 0 };
-            let contents = affordable.then(|| hash(&path, &file)).flatten();
-            snapshot.files.insert(path, (Stamp::of(&file), contents));
+        let mut snapshot =
+            Self { workspace, skipped, taken: SystemTime::now(), files: HashMap::new() };
+        let files = snapshot.walk(|path, stamp| (path.into_os_string(), (stamp, None)))?;
+        snapshot.files.extend(files);
+        if !writes {
+            return Some(snapshot);
+        }
+        if snapshot.files.len() > FEW_FILES {
+            snapshot.ask_the_index();
+        }
+        let mut budget = HASH_BUDGET;
+        for (path, (stamp, contents)) in &mut snapshot.files {
+            if contents.is_none() && stamp.bytes <= budget.min(MAX_HASHED_FILE) {
+                budget -= stamp.bytes;
+                *contents = hash(path.as_ref(), stamp);
+            }
         }
         Some(snapshot)
     }
 
+    fn ask_the_index(&mut self) -> Option<()> {
+        let top = longrein_settings::repository_root(&self.workspace)?;
+        let mut path = top.join("").into_os_string().into_vec();
+        let start = path.len();
+        index::read(top, |entry| {
+            path.truncate(start);
+            path.extend_from_slice(entry.name);
+            let Some((stamp, contents)) = self.files.get_mut(OsStr::from_bytes(&path)) else {
+                return;
+            };
+            let (seconds, nanoseconds) = stamp.changed;
+            let ours = [seconds as u32, nanoseconds as u32, stamp.inode as u32, stamp.bytes as u32];
+            if ours == entry.stamp && stamp.bytes <= MAX_HASHED_FILE {
+                *contents = Some(entry.blob);
+            }
+        })
+    }
+
     /// The files that were added, removed or changed since, relative to the workspace.
     pub(crate) fn changes(&self) -> Option<Vec<String>> {
-        let mut changed = self.walk()?;
-        changed.retain(|path| !self.files.contains_key(path));
-        for (path, (stamp, contents)) in &self.files {
-            let same = path.symlink_metadata().is_ok_and(|file| {
-                let alike = (file.len(), file.mode()) == (stamp.bytes, stamp.mode);
-                match contents {
-                    // Even with the same stamp: the clock of a file system ticks slowly.
-                    Some(_) => alike && hash(&path, &file) == *contents,
-                    None => Stamp::of(&file) == *stamp,
-                }
-            });
-            changed.extend((!same).then(|| path.clone()));
+        // For each file that is there: its name in the snapshot, and its path if it differs.
+        let found = self.walk(|path, now| match self.files.get_key_value(path.as_os_str()) {
+            Some((known, _)) if self.is_same(&path, &now) => (Some(known), None),
+            known => (known.map(|(known, _)| known), Some(path)),
+        })?;
+        let (known, changed): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let mut changed: Vec<_> = changed.into_iter().flatten().collect();
+        if known.iter().flatten().count() < self.files.len() {
+            let known: std::collections::HashSet<_> = known.into_iter().flatten().collect();
+            // One that the walk missed is gone, or has come to be ignored.
+            let missed = self.files.keys().filter(|path| !known.contains(path)).map(PathBuf::from);
+            changed.extend(missed.filter(|path| {
+                !path.symlink_metadata().is_ok_and(|now| self.is_same(path, &Stamp::of(&now)))
+            }));
         }
         changed.sort();
         let relative = changed.iter().filter_map(|path| path.strip_prefix(&self.workspace).ok());
         Some(relative.map(|path| path.display().to_string()).collect())
     }
 
-    /// Whether the file at this path in the workspace was there.
-    pub(crate) fn contains(&self, relative: &str) -> bool {
-        self.files.contains_key(&self.workspace.join(relative))
+    fn is_same(&self, path: &Path, now: &Stamp) -> bool {
+        let Some((then, contents)) = self.files.get(path.as_os_str()) else { return false };
+        if now == then && (contents.is_none() || then.is_settled_by(self.taken)) {
+            return true;
+        }
+        let alike = (now.bytes, now.mode) == (then.bytes, then.mode);
+        alike && contents.is_some() && hash(path, now) == *contents
     }
 
-    /// The whole path of each file that was there.
+    /// Whether the file at this path in the workspace was there.
+    pub(crate) fn contains(&self, relative: &str) -> bool {
+        self.files.contains_key(self.workspace.join(relative).as_os_str())
+    }
+
+    /// The whole path of each file that was there, in order.
     pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.files.keys().cloned()
+        let mut paths: Vec<_> = self.files.keys().collect();
+        paths.sort_unstable();
+        paths.into_iter().map(PathBuf::from)
     }
 
     /// The sandbox of another run in this workspace holds the place of settings with such files.
-    fn is_planted(&self, path: &Path) -> bool {
-        let mut parts = path.strip_prefix(&self.workspace).into_iter().flatten();
-        parts.any(|part| part.as_encoded_bytes().starts_with(b"."))
-            && path.symlink_metadata().is_ok_and(|file| file.len() == 0 && file.mode() & 0o222 == 0)
+    fn is_planted(&self, path: &Path, file: &Metadata) -> bool {
+        let parts = || path.strip_prefix(&self.workspace).into_iter().flatten();
+        file.len() == 0
+            && file.mode() & 0o222 == 0
+            && parts().any(|part| part.as_bytes().starts_with(b"."))
     }
 
-    fn walk(&self) -> Option<Vec<PathBuf>> {
+    /// What `look` makes of each file, in no order.
+    fn walk<T: Send>(&self, look: impl Fn(PathBuf, Stamp) -> T + Sync) -> Option<Vec<T>> {
         let skipped = self.skipped.clone();
-        let walk = ignore::WalkBuilder::new(&self.workspace)
+        let is_ours = move |path: &Path| skipped.iter().any(|own| own.as_os_str() == path);
+        let walk = WalkBuilder::new(&self.workspace)
             .hidden(false)
             .ignore(false)
             .git_global(false)
-            .filter_entry(move |at| {
-                at.file_name() != ".git" && !skipped.iter().any(|it| it == at.path())
+            .filter_entry(move |entry| entry.file_name() != ".git" && !is_ours(entry.path()))
+            .build_parallel();
+        let ((sender, found), count) = (mpsc::channel(), AtomicUsize::new(0));
+        walk.run(|| {
+            Box::new(|entry| {
+                let is_file =
+                    |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| !kind.is_dir());
+                let Some(entry) = entry.ok().filter(is_file) else { return WalkState::Continue };
+                if let Ok(file) = entry.path().symlink_metadata()
+                    && !self.is_planted(entry.path(), &file)
+                {
+                    // The receiver outlives the walk.
+                    let _ = sender.send(look(entry.into_path(), Stamp::of(&file)));
+                }
+                if count.fetch_add(1, Relaxed) < MAX_FILES {
+                    WalkState::Continue
+                } else {
+                    WalkState::Quit
+                }
             })
-            .build();
-        let files = walk.flatten().filter(|at| at.file_type().is_some_and(|kind| !kind.is_dir()));
-        let files = files.filter(|file| !self.is_planted(file.path()));
-        let files: Vec<_> = files.map(ignore::DirEntry::into_path).take(MAX_FILES + 1).collect();
-        (files.len() <= MAX_FILES).then_some(files)
+        });
+        (count.into_inner() <= MAX_FILES).then(|| found.try_iter().collect())
     }
 }
 
-fn hash(path: &Path, file: &Metadata) -> Option<u64> {
-    let mut hasher = DefaultHasher::new();
-    match file.is_file() {
-        true => fs::read(path).ok()?.hash(&mut hasher),
-        false => fs::read_link(path).ok()?.hash(&mut hasher),
+fn hash(path: &Path, stamp: &Stamp) -> Option<Blob> {
+    let contents = match rustix::fs::FileType::from_raw_mode(stamp.mode as _) {
+        rustix::fs::FileType::RegularFile => fs::read(path).ok()?,
+        _ => fs::read_link(path).ok()?.into_os_string().into_vec(),
+    };
+    Some(index::blob_of(&contents))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn the_index_stands_in_for_reading_a_large_checkout() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        let shell = |script: &str| {
+            let mut shell = Command::new("sh");
+            shell.args(["-ec", script]).current_dir(&top).env_clear().env("PATH", "/usr/bin:/bin");
+            assert!(shell.status().unwrap().success());
+        };
+        shell(&format!(
+            "git init -q; mkdir d; for n in $(seq {FEW_FILES}); do echo same >d/$n; done"
+        ));
+        for version in [2, 4] {
+            shell(&format!(
+                "for name in same edited gone hidden; do echo 1 >$name; done; : >.gitignore
+                 git add -A; sleep 0.05; git update-index --index-version {version}; touch .git/index
+                 echo 2 >edited"
+            ));
+            let mut vouched = 0;
+            index::read(&top, |entry| {
+                vouched += usize::from(entry.blob == index::blob_of(b"same\n"))
+            });
+            assert_eq!(vouched, FEW_FILES);
+
+            let snapshot = Snapshot::take(top.clone(), Vec::new(), true).unwrap();
+            shell("echo 1 | tee same >edited; rm gone; echo hidden >.gitignore");
+            assert_eq!(snapshot.changes().unwrap(), [".gitignore", "edited", "gone"]);
+        }
     }
-    Some(hasher.finish())
 }

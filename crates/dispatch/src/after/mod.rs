@@ -5,6 +5,7 @@ mod changes;
 mod commands;
 mod excerpt;
 mod form;
+mod index;
 mod originals;
 mod protected;
 mod test_files;

@@ -1,19 +1,51 @@
 //! Answers a provider's probes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use longrein_core::{HostFacts, Probe, Problem, Provider, Request, Sandbox};
+use longrein_core::{HostFacts, Probe, ProbeOutput, Problem, Provider, Request, Sandbox};
 
+use crate::Dispatcher;
 use crate::environment::Environment;
 use crate::installation::probe;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_ROUNDS: usize = 8;
 
+/// A binary, its arguments, its folder and its variables.
+type Question = (PathBuf, Vec<String>, PathBuf, Environment);
+
+/// What CLIs have answered to one dispatcher and its clones.
+pub(crate) type Remembered = Arc<Mutex<HashMap<Question, ProbeOutput>>>;
+
+impl Dispatcher {
+    /// Asks a CLI each question about its settings only once. This is for previewing many requests
+    /// at one moment: a run must see the settings as they are when it starts.
+    #[must_use]
+    pub fn remembering_probes(self) -> Self {
+        Self { remembered: Some(Remembered::default()), ..self }
+    }
+
+    async fn ask(&self, question: Question) -> Result<ProbeOutput, Problem> {
+        let memory = self.remembered.as_ref();
+        let known = || memory.map(|all| all.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(output) = known().and_then(|known| known.get(&question).cloned()) {
+            return Ok(output);
+        }
+        let (binary, args, workspace, env) = &question;
+        let output = probe(binary, args, workspace, env).await?;
+        if let Some(mut known) = known() {
+            known.insert(question, output.clone());
+        }
+        Ok(output)
+    }
+}
+
 pub(super) async fn answer_probes(
+    dispatcher: &Dispatcher,
     provider: &dyn Provider,
     request: &Request,
     env: &Environment,
@@ -38,7 +70,9 @@ pub(super) async fn answer_probes(
                     host.files.extend(text.map(|text| (path, text)));
                 }
                 Probe::Command(args) => {
-                    let output = probe(&host.binary, &args, &request.workspace, env).await?;
+                    let (binary, workspace) = (host.binary.clone(), request.workspace.clone());
+                    let output =
+                        dispatcher.ask((binary, args.clone(), workspace, env.clone())).await?;
                     host.outputs.insert(args, output);
                 }
                 _ => {}

@@ -19,6 +19,7 @@ use longrein_runner::{Enclosure, Launch};
 use serde::Serialize;
 
 pub(crate) use self::admit::admit_workspace;
+pub(crate) use self::facts::Remembered;
 use crate::after::Form;
 use crate::environment::{self, Environment};
 use crate::gate::RunGate;
@@ -195,7 +196,7 @@ impl Dispatcher {
         let rules = crate::session::ground_rules(&request, secrets);
         asked.brief =
             form.instruct(&format!("{}{}{rules}", request.brief, known.aside), profile)?;
-        facts::answer_probes(provider, &asked, &env, &mut host).await?;
+        facts::answer_probes(self, provider, &asked, &env, &mut host).await?;
         let mut plan = provider.plan(&asked, &host)?;
         admit::vet(profile, &cli, &plan)?;
         service::open_files(&host, profile, &request, &env, &mut plan)?;

@@ -162,6 +162,15 @@ impl Record {
                 .is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
+    /// Adds remarks to a finished run, for what its caller did afterwards.
+    pub fn add_notes(&mut self, notes: Vec<String>) -> Result<(), Problem> {
+        let Some(closing) = self.closing.as_mut().filter(|_| !notes.is_empty()) else {
+            return Ok(());
+        };
+        closing.verdict.notes.extend(notes);
+        stored::write(&self.folder.join(CLOSING), closing)
+    }
+
     /// Fails a finished run for what its caller found afterwards, so that the record agrees.
     pub fn fail(&mut self, problem: Problem) -> Result<(), Problem> {
         let Some(closing) = &mut self.closing else { return Ok(()) };
@@ -209,6 +218,11 @@ fn file_name(source: Source) -> &'static str {
 impl Dispatcher {
     pub(crate) fn runs_folder(&self) -> PathBuf {
         self.places.state().join("runs")
+    }
+
+    /// The folder that the record of this run has, or will have.
+    pub fn record_folder(&self, id: &InvocationId) -> PathBuf {
+        self.runs_folder().join(id.as_str())
     }
 
     /// The ids of the recorded runs. Generated ids sort from the oldest to the newest.
