@@ -15,8 +15,13 @@ use crate::workspace::{self, run};
 pub(crate) const FOLDER_VARIABLE: &str = "LONGREIN_VENDOR_DIR";
 
 /// Programs that the sandboxes need, with their Debian packages.
-const SYSTEM_PROGRAMS: &[(&str, &str)] =
-    &[("bwrap", "bubblewrap"), ("socat", "socat"), ("zsh", "zsh"), ("fish", "fish")];
+const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
+    ("bwrap", "bubblewrap"),
+    ("socat", "socat"),
+    ("zsh", "zsh"),
+    ("fish", "fish"),
+    ("git-lfs", "git-lfs"),
+];
 
 const DECOMPRESS: &str = "const fs = require('fs'), [from, to] = process.argv.slice(1); \
     fs.writeFileSync(to, require('zlib').brotliDecompressSync(fs.readFileSync(from)))";

@@ -6,22 +6,23 @@
 //! 4. the attempt is stored in place of the launch;
 //! 5. what is not kept is removed, which can be done again.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use longrein_core::{Event, InvocationId, Problem, Reason, Verdict, one_line};
+use longrein_core::{Event, Problem, Reason, Verdict, one_line};
 use longrein_dispatch::fresh_id;
+use longrein_workspace::{BRANCHES, JobRepository};
 use tokio::sync::watch;
 
+use crate::integrate::terms_of;
 use crate::names::slug;
-use crate::plan::{Context, Plan, Resolved, Route};
+use crate::needs::Inheritance;
+use crate::plan::{Context, Origins, Plan, Resolved, Route};
 use crate::queue::{Setback, Ticket};
 use crate::record::{Attempt, JobRecord, Launch, Timeline};
 use crate::state::{Manifest, State};
-use crate::worktree::{BRANCHES, Repository, Work, Worktree};
+use crate::worktree::{self, Work, Worktree, blocking, recipe_for};
 use crate::{Error, Progress};
 
 /// What the attempts of one batch share.
@@ -29,7 +30,7 @@ pub(crate) struct Shared {
     pub(crate) context: Context,
     pub(crate) plan: Plan,
     pub(crate) manifest: Manifest,
-    pub(crate) repositories: HashMap<PathBuf, Arc<Repository>>,
+    pub(crate) origins: Origins,
     pub(crate) state: State,
     /// Tokens used so far, by running workers too.
     pub(crate) spent: AtomicU64,
@@ -62,17 +63,12 @@ impl Shared {
             started_at: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             fingerprint: self.manifest.jobs[ticket.job].fingerprint.clone(),
             worktree: None,
+            needs: self.plan.needs_of(ticket.job),
+            terms: None,
         };
-        let ready = async {
-            let job = self.resolve(ticket.job)?;
-            if job.worktree {
-                launch.worktree =
-                    Some(self.next_worktree(ticket, &job, &launch.run_id, &mut record).await?);
-            }
-            Ok::<_, Problem>(job)
-        };
-        let job = match ready.await {
-            Ok(job) => job,
+        record.unmet = None;
+        let (job, route) = match self.get_ready(ticket, &mut launch, &mut record).await {
+            Ok(ready) => ready,
             Err(problem) => {
                 let result = Verdict::refused(ticket.provider, problem.clone());
                 record.attempts.push(Attempt { launch, result, work: None, timeline: Vec::new() });
@@ -88,8 +84,6 @@ impl Shared {
         record.pending = Some(launch.clone());
         self.state.save_job(name, &record).await?;
 
-        let mut route = job.routes[ticket.route].clone();
-        route.request.id = Some(launch.run_id.clone());
         let (mut timeline, mut counted) = (Timeline::live(), 0);
         let observe = |event: &Event| {
             timeline.observe(event);
@@ -107,17 +101,29 @@ impl Shared {
         };
         let stopped = async move { drop(stop.wait_for(|stop| *stop).await) };
         let (dispatcher, Route { provider, request }) = (&self.context.dispatcher, &route);
-        let (result, _held) = match &launch.worktree {
-            Some(worktree) => {
+        let created = match launch.worktree.clone().zip(self.origins.get(&job.origin())) {
+            Some((repository, origin)) => {
+                Worktree::create(repository, Arc::clone(origin), recipe_for(request))
+                    .await
+                    .map(Some)
+            }
+            None => Ok(None),
+        };
+        let result = match &created {
+            Ok(Some(worktree)) => {
                 worktree.run(dispatcher, &**provider, request, observe, stopped).await
             }
-            None => {
-                (dispatcher.run_with(&**provider, request.clone(), observe, stopped).await, None)
-            }
+            Ok(None) => dispatcher.run_with(&**provider, request.clone(), observe, stopped).await,
+            Err(problem) => Verdict::refused(ticket.provider, problem.clone()),
         };
-        let attempt =
+        let mut attempt =
             Attempt { launch, timeline: timeline.into_steps(&result), result, work: None };
-        let problem = self.conclude(name, &mut record, attempt, &route, job.keep_worktree).await?;
+        if let Ok(Some(worktree)) = created {
+            let (result, keep) = (&mut attempt.result, job.keep_worktree);
+            let work = worktree.settle(dispatcher, &**provider, request, result, name, keep).await;
+            attempt.work = Some(work);
+        }
+        let problem = self.conclude(name, &mut record, attempt).await?;
 
         let fallback = job.routes.get(ticket.route + 1).map(|next| next.provider.profile().id);
         Ok(problem.map(|problem| Setback {
@@ -143,17 +149,14 @@ impl Shared {
             tidy(attempt).await;
         }
         let Some(launch) = record.pending.clone() else { return Ok(record) };
-        if let Some(worktree) = &launch.worktree {
-            worktree.wait_until_idle().await;
-        }
         let Context { dispatcher, providers, .. } = &self.context;
         let found = dispatcher.record(&launch.run_id).ok();
         let Some((run, provider)) =
             found.as_ref().and_then(|run| Some((run, providers.get(run.provider()).ok()?)))
         else {
-            // No worker ran, or it ran on another machine.
-            if let Some(worktree) = &launch.worktree {
-                let _ = worktree.tidy(&Work::default()).await;
+            // No worker ran, or it ran on another machine, or its record has been pruned.
+            if let Some(repository) = &launch.worktree {
+                let _ = discard(repository).await;
             }
             record.pending = None;
             return self.state.save_job(name, &record).await.map(|()| record);
@@ -167,10 +170,29 @@ impl Shared {
             verdict.model = Some(run.request().model.clone());
             verdict
         });
-        let route = Route { provider: Arc::clone(provider), request: run.request().clone() };
-        let attempt =
+        let mut attempt =
             Attempt { launch, timeline: timeline.into_steps(&result), result, work: None };
-        self.conclude(name, &mut record, attempt, &route, keep_worktree).await?;
+        if let Some(repository) = attempt.launch.worktree.clone() {
+            let (request, result) = (run.request(), &mut attempt.result);
+            match blocking(move || repository.recover()).await.map(Worktree::of) {
+                Ok(worktree) => {
+                    let settled = worktree.settle(
+                        dispatcher,
+                        &**provider,
+                        request,
+                        result,
+                        name,
+                        keep_worktree,
+                    );
+                    attempt.work = Some(settled.await);
+                }
+                Err(cause) => {
+                    let detail = format!("the work cannot be committed: {cause}");
+                    result.fail(Problem::new(Reason::RecordFailed, detail));
+                }
+            }
+        }
+        self.conclude(name, &mut record, attempt).await?;
         Ok(record)
     }
 
@@ -178,15 +200,8 @@ impl Shared {
         &self,
         name: &str,
         record: &mut JobRecord,
-        mut attempt: Attempt,
-        Route { provider, request }: &Route,
-        keep: bool,
+        attempt: Attempt,
     ) -> Result<Option<Problem>, Error> {
-        if let Some(worktree) = &attempt.launch.worktree {
-            let (dispatcher, result) = (&self.context.dispatcher, &mut attempt.result);
-            attempt.work =
-                Some(worktree.settle(dispatcher, &**provider, request, result, name, keep).await);
-        }
         let problem = attempt.result.result().err().cloned();
         record.attempts.push(attempt);
         record.pending = None;
@@ -195,44 +210,66 @@ impl Shared {
         Ok(problem)
     }
 
-    async fn next_worktree(
+    /// The job and this attempt's request. It fills in the rest of `launch`.
+    async fn get_ready(
         &self,
         ticket: Ticket,
-        job: &Resolved,
-        run: &InvocationId,
+        launch: &mut Launch,
         record: &mut JobRecord,
-    ) -> Result<Worktree, Problem> {
+    ) -> Result<(Resolved, Route), Problem> {
+        let (job, name) = (self.resolve(ticket.job)?, self.plan.name_of(ticket.job));
+        let origin = self.origins.get(&job.origin()).filter(|_| job.worktree);
+        let mut route = job.routes[ticket.route].clone();
+        let inheritance = Inheritance::gather(&self.state, &launch.needs, origin.map(|o| &**o))?;
+        route.request.brief = inheritance.brief(&route.request.brief)?;
+        route.request.id = Some(launch.run_id.clone());
+        route.request.job = Some(name.to_owned());
+        if !job.worktree {
+            return Ok((job, route));
+        }
+
         let failed = |cause: &dyn std::fmt::Display| {
             Problem::new(Reason::StagingFailed, format!("cannot make a clean worktree: {cause}"))
         };
         // The worktree of an earlier process's failure stays: someone may be working in it.
         let cut_short = |last: &Attempt| last.result.reason() == Some(Reason::Interrupted);
-        let replaced =
-            record.attempts.last_mut().filter(|last| !ticket.is_first() || cut_short(last));
+        let last = record.attempts.last_mut().filter(|last| !ticket.is_first() || cut_short(last));
         if let Some(Attempt {
             launch: Launch { worktree: Some(last), .. }, work: Some(work), ..
-        }) = replaced
+        }) = last
+            && discard(last).await.map_err(|cause| failed(&cause))?
         {
-            (work.path, work.branch) = (None, None);
-            last.tidy(work).await.map_err(|cause| failed(&cause))?;
+            work.path = None;
+            work.branch = None;
         }
-        let repository = self.repositories.get(&job.workspace());
-        let repository = repository.ok_or_else(|| failed(&"the workspace has moved"))?;
-        let plain =
-            format!("{BRANCHES}/{}/{}", self.manifest.id, slug(self.plan.name_of(ticket.job)));
-        let (mut branch, mut number) = (plain.clone(), 1);
-        while repository.tip(&branch).await.map_err(|cause| failed(&cause))?.is_some() {
-            number += 1;
-            branch = format!("{plain}+{number}");
+        let origin = origin.ok_or_else(|| failed(&"the workspace has moved"))?;
+        let mut starts = inheritance.starts;
+        if route.request.base.is_some() && !starts.is_empty() {
+            starts.insert(0, origin.base().to_owned());
         }
-        let places = self.context.dispatcher.places();
-        Ok(Worktree::new(Repository::clone(repository), places, run, branch))
+        let dispatcher = &self.context.dispatcher;
+        let branch = format!("{BRANCHES}/{}/{}", self.manifest.id, slug(name));
+        let state = dispatcher.places().state();
+        launch.worktree =
+            Some(JobRepository::new(origin, state, &launch.run_id, branch).starting_from(starts));
+        let mask = |text: &str| dispatcher.mask(&*route.provider, &route.request, text);
+        launch.terms = Some(Box::new(terms_of(&route.request, mask)));
+        Ok((job, route))
     }
+}
+
+/// Removes the repository of an attempt that is given up, unless its worker had finished there.
+async fn discard(repository: &JobRepository) -> std::io::Result<bool> {
+    let asked = repository.clone();
+    if blocking(move || asked.holds_finished_work()).await {
+        return Ok(false);
+    }
+    worktree::tidy(repository, &Work::default()).await.map(|()| true)
 }
 
 /// What cannot be removed now changes no result; a resumed batch and `runs prune` try again.
 async fn tidy(attempt: &Attempt) {
-    if let Some((worktree, work)) = attempt.launch.worktree.as_ref().zip(attempt.work.as_ref()) {
-        let _ = worktree.tidy(work).await;
+    if let Some((repository, work)) = attempt.launch.worktree.as_ref().zip(attempt.work.as_ref()) {
+        let _ = worktree::tidy(repository, work).await;
     }
 }

@@ -14,10 +14,12 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use crate::attempt::Shared;
+use crate::integrate::only_origin;
+use crate::needs::Waiting;
 use crate::plan::Checked;
 use crate::queue::{Queue, Ticket};
 use crate::state::{Claim, State, default_state};
-use crate::{Context, Error, Plan, Shard, Start};
+use crate::{Context, Error, Integrator, Plan, Shard, Start};
 
 const DEFAULT_JOBS: usize = 4;
 const DESCRIPTORS_PER_JOB: u64 = 20;
@@ -30,7 +32,8 @@ const SPARE_DESCRIPTORS: u64 = 64;
 pub enum Progress {
     /// The job succeeded in an earlier process, and does not run again.
     Kept { job: String },
-    /// The job succeeded in an earlier process but has changed since, so it runs again.
+    /// The job succeeded in an earlier process but has changed since, or needs one that runs
+    /// again. So it runs again.
     Changed { job: String },
     /// An attempt starts.
     #[non_exhaustive]
@@ -62,7 +65,20 @@ impl Batch {
         state: Option<PathBuf>,
         start: Start,
     ) -> Result<Self, Error> {
-        let Checked { plan, jobs, repositories } = plan.checked(&context).await?;
+        Ok(Self::open_with(context, plan, shard, state, start, None).await?.0)
+    }
+
+    /// Like [`open`](Self::open), and given a branch, also makes sure that the work can be merged
+    /// onto it afterwards. A resumed batch may make anew the branch that it made before.
+    pub async fn open_with(
+        context: Context,
+        plan: Plan,
+        shard: Shard,
+        state: Option<PathBuf>,
+        start: Start,
+        integrate: Option<&str>,
+    ) -> Result<(Self, Option<Integrator>), Error> {
+        let Checked { plan, jobs, origins } = plan.checked(&context).await?;
         let path = plan.path().canonicalize().map_err(|cause| Error::file(plan.path(), cause))?;
         allow_descriptors(at_a_time(&plan).min(jobs.len()))
             .map_err(|why| Error::file(&path, why))?;
@@ -70,9 +86,14 @@ impl Batch {
             state.unwrap_or_else(|| default_state(context.dispatcher.places(), &path, shard));
         let state = State { folder };
         let claim = state.claim().await?;
+        let integrator = integrate.map(|branch| {
+            let origin = only_origin(origins.values())?;
+            Integrator::new(context.clone(), origin, branch, Some(&state.folder), start)
+        });
+        let integrator = integrator.transpose().map_err(|problem| Error::file(&path, problem))?;
         let manifest = state.begin(&path, jobs, shard, start)?;
-        let shared = Shared { context, plan, manifest, repositories, state, spent: 0.into() };
-        Ok(Self { shared, _claim: claim })
+        let shared = Shared { context, plan, manifest, origins, state, spent: 0.into() };
+        Ok((Self { shared, _claim: claim }, integrator))
     }
 
     /// The folder with the results, for [`Report`](crate::Report).
@@ -92,7 +113,7 @@ impl Batch {
         let (shared, tell) = (Arc::new(self.shared), Arc::new(tell));
         let name = |ticket: Ticket| shared.plan.name_of(ticket.job).to_owned();
         let budget = shared.plan.settings.token_budget;
-        let mut queue = fill_queue(&shared, &*tell).await?;
+        let (mut queue, mut waiting) = fill_queue(&shared, &*tell).await?;
         let (stop, mut running) = (watch::Sender::new(false), JoinSet::new());
         let (started, mut interrupt, mut failure) = (Instant::now(), pin!(interrupt), None);
         let mut due = Some(Duration::ZERO);
@@ -106,13 +127,24 @@ impl Batch {
                     Ok((ticket, Ok(setback))) => {
                         let setback: Option<_> = setback;
                         let next = queue.finish(ticket, setback.as_ref(), started.elapsed());
-                        let job = name(ticket);
+                        let (job, succeeded) = (name(ticket), setback.is_none());
                         tell(match next.zip(setback) {
                             Some(((Ticket { provider, .. }, wait), setback)) => {
                                 Progress::Retrying { job, problem: setback.problem, provider, wait }
                             }
                             None => Progress::Finished { job },
                         });
+                        if succeeded {
+                            for ticket in waiting.release(ticket.job, &shared.plan.graph) {
+                                queue.push(ticket);
+                            }
+                        } else if next.is_none() && !*stop.borrow() {
+                            let skipped = waiting.abandon(ticket.job, &shared.plan.graph);
+                            if let Err(error) = skip(&shared, skipped, name(ticket), &*tell).await {
+                                failure.get_or_insert(error);
+                                stop.send_replace(true);
+                            }
+                        }
                     }
                     Ok((_, Err(error))) => {
                         failure.get_or_insert(error);
@@ -145,32 +177,63 @@ impl Batch {
     }
 }
 
-async fn fill_queue(shared: &Shared, tell: &impl Fn(Progress)) -> Result<Queue, Error> {
+async fn fill_queue(shared: &Shared, tell: &impl Fn(Progress)) -> Result<(Queue, Waiting), Error> {
     let Shared { context, plan, manifest, .. } = shared;
     let limits = plan.settings.limits.iter().filter_map(|(id, limit)| {
         Some((context.providers.get(id).ok()?.profile().id, limit.get()))
     });
     let wait_for_reset = plan.settings.wait_for_reset == Some(true);
     let mut queue = Queue::new(at_a_time(plan), limits.collect(), wait_for_reset);
-    let ours = manifest.jobs.iter().enumerate().filter(|(_, job)| manifest.shard.holds(&job.name));
-    for (index, listed) in ours {
+    let mut waiting = Waiting::new(manifest.jobs.len());
+    let mut kept = vec![false; manifest.jobs.len()];
+    for index in plan.graph.order() {
+        let listed = &manifest.jobs[index];
+        if !listed.is_in(manifest.shard) {
+            continue;
+        }
         // One that has changed since the check is refused when its turn comes.
         let resolved = shared.resolve(index).ok();
         let keep_worktree = resolved.as_ref().is_some_and(|job| job.keep_worktree);
-        let record = shared.recover(&listed.name, keep_worktree).await?;
+        let mut record = shared.recover(&listed.name, keep_worktree).await?;
         record.attempts.iter().for_each(|attempt| shared.spend(attempt.result.usage.tokens()));
+        let unmet = plan.graph.needs(index).iter().filter(|need| !kept[**need]).count();
         let job = listed.name.clone();
         if let Some(last) = record.attempts.last().filter(|last| last.result.answer().is_some()) {
-            if last.launch.fingerprint == listed.fingerprint {
+            if last.launch.fingerprint == listed.fingerprint && unmet == 0 {
+                kept[index] = true;
                 tell(Progress::Kept { job });
                 continue;
             }
             tell(Progress::Changed { job });
         }
+        // Stored before any need runs again, so that no KILL leaves a success on older work.
+        if record.unmet.take().is_some() || (unmet > 0 && !record.attempts.is_empty()) {
+            record.outdate();
+            shared.state.save_job(&listed.name, &record).await?;
+        }
         let provider = resolved.map_or("", |job| job.routes[0].provider.profile().id);
-        queue.push(Ticket::first(index, provider));
+        match unmet {
+            0 => queue.push(Ticket::first(index, provider)),
+            _ => waiting.add(Ticket::first(index, provider), unmet),
+        }
     }
-    Ok(queue)
+    Ok((queue, waiting))
+}
+
+/// Ends the jobs that needed the job `failed`.
+async fn skip(
+    shared: &Shared,
+    jobs: Vec<usize>,
+    failed: String,
+    tell: &impl Fn(Progress),
+) -> Result<(), Error> {
+    for job in jobs.into_iter().map(|job| shared.plan.name_of(job)) {
+        let mut record = shared.state.job(job)?;
+        record.unmet = Some(failed.clone());
+        shared.state.save_job(job, &record).await?;
+        tell(Progress::Finished { job: job.to_owned() });
+    }
+    Ok(())
 }
 
 fn at_a_time(plan: &Plan) -> usize {

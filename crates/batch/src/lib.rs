@@ -1,5 +1,5 @@
-//! Many briefs at once: a checked plan, a queue with retries, a git worktree for each job that
-//! writes, and reports.
+//! Many briefs at once: a checked plan, a queue with retries, a repository of its own for each
+//! job that writes, the merge of their branches, and reports.
 //!
 //! ```no_run
 //! use longrein_batch::{Batch, Context, Plan, Report, Shard, Start};
@@ -23,7 +23,9 @@
 mod attempt;
 mod batch;
 mod error;
+mod integrate;
 mod names;
+mod needs;
 mod plan;
 mod prune;
 mod queue;
@@ -34,10 +36,11 @@ mod worktree;
 
 pub use batch::{Batch, Progress};
 pub use error::{Error, Mistakes};
+pub use integrate::{Integration, Integrator, LeftOut};
 pub use names::Shard;
 pub use plan::{Context, Job, Plan, PlanFile, Settings};
 pub use prune::{prune_states, prune_worktrees};
 pub use record::{Attempt, Step};
 pub use report::{JobReport, JobStatus, Report, Summary};
 pub use state::Start;
-pub use worktree::{Work, run_in_worktree};
+pub use worktree::{Work, diff_of, preview_in_worktree, run_in_worktree, work_of};

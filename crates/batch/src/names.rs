@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 /// One of the parts into which a plan is split, written `I/N` and counted from 1.
 ///
-/// A job's name alone decides its part, so adding or moving jobs moves no other.
+/// A job's name alone decides its part, so adding or moving jobs moves no other. Jobs that `needs`
+/// connects all go by the least of their names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
@@ -23,7 +24,7 @@ impl Shard {
     /// The whole plan.
     pub const WHOLE: Self = Self { index: 1, count: 1 };
 
-    /// Whether the job with this name belongs here.
+    /// Whether a job with this name, connected to no other, belongs here.
     pub fn holds(self, job: &str) -> bool {
         self.sibling_with(job) == self
     }

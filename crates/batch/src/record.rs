@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use longrein_core::{Event, InvocationId, ToolOutcome, Verdict, one_line};
+use longrein_core::{Event, InvocationId, Request, ToolOutcome, Verdict, one_line};
+use longrein_workspace::JobRepository;
 use serde::{Deserialize, Serialize};
 
-use crate::worktree::{Work, Worktree};
+use crate::worktree::Work;
 
 const MAX_STEPS: usize = 300;
 const MAX_STEP_WIDTH: usize = 300;
@@ -16,9 +17,19 @@ pub(crate) struct JobRecord {
     pub(crate) attempts: Vec<Attempt>,
     /// Written before a run starts, so that its result can be found after a KILL.
     pub(crate) pending: Option<Launch>,
+    /// The job that it needs and that did not succeed, if that is why it did not start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unmet: Option<String>,
 }
 
 impl JobRecord {
+    /// Makes its attempts count no more, because a job that it needs runs again.
+    pub(crate) fn outdate(&mut self) {
+        if let Some(last) = self.attempts.last_mut() {
+            last.launch.fingerprint.clear();
+        }
+    }
+
     /// How many attempts were made before the job last changed.
     pub(crate) fn stale(&self, fingerprint: &str) -> usize {
         let other = |attempt: &Attempt| attempt.launch.fingerprint != fingerprint;
@@ -32,7 +43,13 @@ pub(crate) struct Launch {
     pub(crate) run_id: InvocationId,
     pub(crate) started_at: String,
     pub(crate) fingerprint: String,
-    pub(crate) worktree: Option<Worktree>,
+    pub(crate) worktree: Option<JobRepository>,
+    /// The names of the jobs that it needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) needs: Vec<String>,
+    /// With a worktree, how to prove its work again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) terms: Option<Box<Request>>,
 }
 
 /// One run of a job.

@@ -58,6 +58,15 @@ pub(crate) struct Listed {
     pub(crate) digest: String,
     /// Stands for that and for the workspace. Only attempts with this one count.
     pub(crate) fingerprint: String,
+    /// The job whose name picks its shard, if it is connected to others and that is not itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) leader: Option<String>,
+}
+
+impl Listed {
+    pub(crate) fn is_in(&self, shard: Shard) -> bool {
+        shard.holds(self.leader.as_ref().unwrap_or(&self.name))
+    }
 }
 
 pub(crate) fn states_folder(places: &Places) -> PathBuf {

@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use longrein_core::OwnRepository;
+use longrein_core::{InvocationId, OwnRepository};
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
@@ -16,6 +16,8 @@ pub(crate) const LEDGER: &str = "ledger.json";
 #[serde(default)]
 pub(crate) struct Ledger {
     version: u32,
+    /// The run that has the repository. One that continues another takes it over.
+    pub(crate) owner: Option<InvocationId>,
     /// The commit whose files the worker first saw.
     pub(crate) start: String,
     /// The files that a merge left with conflicts in `start`, for the worker to resolve.

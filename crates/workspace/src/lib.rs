@@ -21,10 +21,12 @@ mod ledger;
 mod make;
 mod origin;
 mod repository;
+mod survey;
 mod work;
 
 pub use disk::remove_tree;
 pub use make::Recipe;
 pub use origin::Origin;
 pub use repository::{BRANCHES, JobRepository, KeptRepositories};
+pub use survey::Proposal;
 pub use work::{Committed, Diff, Workspace};

@@ -36,6 +36,8 @@ pub struct JobRepository {
     /// Version 0.1.0 made a linked worktree of the user's repository, with its branch there.
     #[serde(default)]
     pub(crate) private: bool,
+    #[serde(default)]
+    pub(crate) run: Option<InvocationId>,
     /// The commits whose merge it starts from, if not from the base.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) starts: Vec<String>,
@@ -48,7 +50,8 @@ impl JobRepository {
         let _ = DirBuilder::new().mode(0o700).recursive(true).create(state.join(WORKTREES));
         let state = state.canonicalize().unwrap_or_else(|_| state.to_owned());
         let path = state.join(WORKTREES).join(run.as_str());
-        Self { source: origin.source.clone(), path, branch, private: true, starts: Vec::new() }
+        let (source, run) = (origin.source.clone(), Some(run.clone()));
+        Self { source, path, branch, private: true, run, starts: Vec::new() }
     }
 
     /// Starts from the merge of these commits, if there are any, in place of the base.
@@ -56,9 +59,9 @@ impl JobRepository {
         Self { starts, ..self }
     }
 
-    /// The same place, for work on another branch.
-    pub fn on_branch(self, branch: String) -> Self {
-        Self { branch, ..self }
+    /// The same place, for a later run of the same conversation, with its work on `branch`.
+    pub fn for_run(self, run: &InvocationId, branch: String) -> Self {
+        Self { run: Some(run.clone()), branch, ..self }
     }
 
     /// The top of its files.
@@ -69,6 +72,11 @@ impl JobRepository {
     /// The branch that its work is meant for.
     pub fn branch(&self) -> &str {
         &self.branch
+    }
+
+    /// The branch that a worktree of version 0.1.0 has from its start.
+    pub fn linked_branch(&self) -> Option<String> {
+        (!self.private).then(|| self.branch.clone())
     }
 
     /// The commit of the user's that the job was given.
@@ -123,8 +131,12 @@ impl JobRepository {
             }
         };
         let hold = Hold::take(&self.ledger_folder(), Duration::ZERO).map_err(failed)?;
-        DirBuilder::new().mode(0o700).recursive(true).create(self.path.with_file_name("")).ok();
-        DirBuilder::new().mode(0o700).create(&self.path).map_err(failed)?;
+        if self.exists() {
+            return Err(failed(io::ErrorKind::AlreadyExists.into()));
+        }
+        // What lies there without a ledger is the half that a killed process left.
+        remove_tree(&self.path).map_err(failed)?;
+        DirBuilder::new().mode(0o700).recursive(true).create(&self.path).map_err(failed)?;
         let checkout = Checkout::new(self.path.clone(), self.ledger_folder(), hold);
         let made = crate::make::make(self, origin, recipe, &checkout)
             .and_then(|ledger| ledger.save(&checkout.side).map(|()| ledger));
@@ -180,15 +192,21 @@ impl JobRepository {
         patch(Git::inside(&self.source.common)?, old, new, u64::MAX)
     }
 
-    /// Whether a worker came to the end of a turn here, or made commits, and left changes.
+    /// Whether it is there, and [finished](Workspace::is_finished). In doubt it is.
     pub fn holds_finished_work(&self) -> bool {
-        self.exists() && self.recover().and_then(|open| open.is_finished()).unwrap_or(true)
+        self.exists()
+            && !self.is_taken_over()
+            && self.recover().and_then(|open| open.is_finished()).unwrap_or(true)
     }
 
-    /// Removes the repository with all that it holds. `keep_branch` concerns only a worktree of
+    fn is_taken_over(&self) -> bool {
+        Ledger::read(&self.ledger_folder()).is_ok_and(|ledger| ledger.owner != self.run)
+    }
+
+    /// Removes the repository, unless a later run has it, with all that it holds. `keep_branch` concerns only a worktree of
     /// version 0.1.0, whose branch was made before its work.
     pub fn remove(&self, keep_branch: bool) -> io::Result<()> {
-        if !self.path.exists() && !self.ledger_folder().exists() {
+        if self.is_taken_over() || (!self.path.exists() && !self.ledger_folder().exists()) {
             return Ok(());
         }
         let _hold = Hold::take(&self.ledger_folder(), LONGEST_STRAGGLER)?;

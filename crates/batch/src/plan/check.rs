@@ -1,23 +1,27 @@
 //! Checks a whole plan, as far as can be done without starting a worker.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use longrein_core::{Problem, Reason};
+use longrein_dispatch::Dispatcher;
+use longrein_workspace::Origin;
 
 use super::{Context, Plan, Route};
 use crate::Error;
 use crate::state::Listed;
-use crate::worktree::Repository;
+use crate::worktree::{blocking, without_worktree_options};
+
+/// The repository of each workspace and base that needs worktrees, as it was before any worker ran.
+pub(crate) type Origins = HashMap<(PathBuf, Option<String>), Arc<Origin>>;
 
 /// A plan with no mistake.
 pub(crate) struct Checked {
     pub(crate) plan: Plan,
     /// Every job, in the plan's order.
     pub(crate) jobs: Vec<Listed>,
-    /// The repository of each workspace that needs worktrees, as it was before any worker ran.
-    pub(crate) repositories: HashMap<PathBuf, Arc<Repository>>,
+    pub(crate) origins: Origins,
 }
 
 impl Plan {
@@ -32,9 +36,18 @@ impl Plan {
         {
             mistakes.add("limits", unknown);
         }
-        let mut jobs = Vec::with_capacity(self.entries.len());
-        let (mut repositories, mut unusable) = (HashMap::new(), HashMap::new());
-        for index in 0..self.entries.len() {
+        // Nothing runs while a plan is checked, so a CLI's answers hold for all its jobs.
+        let dispatcher = context.dispatcher.clone().remembering_probes();
+        let mut jobs = vec![None; self.entries.len()];
+        let mut has_work = vec![false; self.entries.len()];
+        let (mut origins, mut unusable) = (HashMap::new(), HashMap::new());
+        // The jobs of a cycle come last, for the sake of their other mistakes.
+        let mut seen = HashSet::new();
+        let mut order = self.graph.order();
+        order.extend(0..jobs.len());
+        for index in order.into_iter().filter(|index| seen.insert(*index)) {
+            let inherits_work = self.graph.needs(index).iter().any(|need| has_work[*need]);
+            self.entries[index].inherits_work = inherits_work;
             let (name, mut found) = (self.name_of(index), Vec::new());
             if let Some(job) = self.resolve(index, context, &mut found) {
                 for route in &job.routes {
@@ -42,38 +55,51 @@ impl Plan {
                     let cli = (route.provider.profile().id, route.request.bin.clone());
                     if let Some(known) = unusable.get(&cli) {
                         found.push(String::clone(known));
-                    } else if let Err(problem) = admit(route, context).await {
+                    } else if let Err(problem) = admit(route, job.worktree, &dispatcher).await {
                         if problem.reason == Reason::BinaryUnusable {
                             unusable.insert(cli, problem.detail.clone());
                         }
                         found.push(problem.detail);
                     }
                 }
-                let workspace = job.workspace();
-                if job.worktree && workspace.is_dir() {
-                    if !repositories.contains_key(&workspace) {
-                        let repository = Repository::around(&workspace).await.map(Arc::new);
-                        repositories.insert(workspace.clone(), repository);
+                let key = job.origin();
+                if job.worktree && key.0.is_dir() {
+                    if !origins.contains_key(&key) {
+                        let (workspace, base) = key.clone();
+                        let read = blocking(move || Origin::around(&workspace, base.as_deref()));
+                        origins.insert(key.clone(), read.await.map(Arc::new));
                     }
-                    found.extend(repositories[&workspace].as_ref().err().map(|problem| {
-                        format!("{problem}, or set `worktree = false` to write in place")
+                    found.extend(origins[&key].as_ref().err().map(|problem| match key.1 {
+                        Some(_) => problem.detail.clone(),
+                        None => format!("{problem}, or set `worktree = false` to write in place"),
                     }));
                 }
-                let (digest, fingerprint) = (job.digest(), job.fingerprint());
-                jobs.push(Listed { name: name.to_owned(), digest, fingerprint });
+                has_work[index] = job.worktree;
+                let leader = Some(self.graph.leader(index)).filter(|leader| *leader != index);
+                jobs[index] = Some(Listed {
+                    name: name.to_owned(),
+                    digest: job.digest(),
+                    fingerprint: job.fingerprint(),
+                    leader: leader.map(|leader| self.name_of(leader).to_owned()),
+                });
             }
-            found.into_iter().for_each(|mistake| mistakes.add(&format!("job {name}"), mistake));
+            for mistake in found {
+                mistakes.add(&format!("job {name}"), mistake);
+            }
         }
-        let repositories =
-            repositories.into_iter().filter_map(|(at, found)| Some((at, found.ok()?))).collect();
-        mistakes.or(Checked { plan: self, jobs, repositories })
+        let origins = origins.into_iter().filter_map(|(key, read)| Some((key, read.ok()?)));
+        let jobs = jobs.into_iter().flatten().collect();
+        mistakes.or(Checked { plan: self, jobs, origins: origins.collect() })
     }
 }
 
-async fn admit(Route { provider, request }: &Route, context: &Context) -> Result<(), Problem> {
-    let preview = context.dispatcher.preview(&**provider, request.clone()).await?;
+async fn admit(route: &Route, worktree: bool, dispatcher: &Dispatcher) -> Result<(), Problem> {
+    let Route { provider, request } = route;
+    let planned =
+        if worktree { without_worktree_options(request.clone()) } else { request.clone() };
+    let preview = dispatcher.preview(&**provider, planned).await?;
     if preview.qualified || request.waivers.unqualified || request.rehearse.is_some() {
         return Ok(());
     }
-    context.dispatcher.require_approval(provider.profile(), preview.provider_version.as_ref())
+    dispatcher.require_approval(provider.profile(), preview.provider_version.as_ref())
 }

@@ -60,7 +60,9 @@ pub struct Job {
     pub backoff: Option<String>,
     /// The providers to try next. Each has its own model, effort and bin.
     pub fallback: Option<Vec<Options>>,
-    /// Whether the job gets a git worktree and a branch (default: if it writes).
+    /// The jobs that must succeed first. It starts from their merged work, and gets their answers.
+    pub needs: Option<Vec<String>>,
+    /// Whether the job gets a repository and a branch of its own (default: if it writes).
     pub worktree: Option<bool>,
     /// Keep the worktree of a job that succeeded.
     pub keep_worktree: Option<bool>,
@@ -69,8 +71,8 @@ pub struct Job {
     pub run: Options,
 }
 
-const JOB_KEYS: [&str; 7] =
-    ["name", "brief-text", "retries", "backoff", "fallback", "worktree", "keep-worktree"];
+const JOB_KEYS: [&str; 8] =
+    ["name", "brief-text", "retries", "backoff", "fallback", "needs", "worktree", "keep-worktree"];
 
 impl Job {
     /// This job on top of `defaults`. A value replaces; a list of a run's adds.
@@ -80,13 +82,14 @@ impl Job {
         }
         Self {
             name: self.name,
+            needs: self.needs,
             brief_text: self.brief_text.or(defaults.brief_text),
             retries: self.retries.or(defaults.retries),
             backoff: self.backoff.or(defaults.backoff),
             fallback: self.fallback.or(defaults.fallback),
             worktree: self.worktree.or(defaults.worktree),
             keep_worktree: self.keep_worktree.or(defaults.keep_worktree),
-            run: switch_provider(self.run, defaults.run),
+            run: self.run.over(defaults.run),
         }
     }
 
@@ -97,15 +100,6 @@ impl Job {
         }
         self
     }
-}
-
-/// `options` on top of `defaults`, less what only makes sense for another provider.
-pub(super) fn switch_provider(options: Options, mut defaults: Options) -> Options {
-    let both = options.provider.as_ref().zip(defaults.provider.as_ref());
-    if both.is_some_and(|(ours, theirs)| !ours.eq_ignore_ascii_case(theirs)) {
-        (defaults.model, defaults.effort, defaults.bin) = (None, None, None);
-    }
-    options.over(defaults)
 }
 
 pub(super) type Table = Map<String, Value>;
@@ -153,21 +147,4 @@ fn sound_keys<T: DeserializeOwned + Default>(
         mistakes.add(place, cause);
         T::default()
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn another_provider_inherits_no_model_effort_or_binary() {
-        let options = |text| toml::from_str::<Options>(text).unwrap();
-        let first =
-            options("provider = 'a'\nmodel = 'm'\neffort = 'low'\nbin = 'a'\ntimeout = '1m'");
-        assert_eq!(
-            switch_provider(options("provider = 'b'"), first.clone()),
-            options("provider = 'b'\ntimeout = '1m'")
-        );
-        assert_eq!(switch_provider(options("provider = 'a'"), first.clone()), first);
-    }
 }

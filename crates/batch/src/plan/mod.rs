@@ -2,23 +2,27 @@
 
 mod check;
 mod file;
+mod graph;
 mod resolve;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
+use longrein_core::Project;
 use longrein_settings::version_advice;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-pub(crate) use check::Checked;
+pub(crate) use check::{Checked, Origins};
 pub use file::{Job, PlanFile, Settings};
+pub(crate) use graph::Graph;
 pub use resolve::Context;
 pub(crate) use resolve::{Resolved, Route};
 
-use crate::{Error, Mistakes};
+use crate::{Error, Mistakes, Shard};
 
 const VERSION: u32 = 1;
 const MAX_PLAN_BYTES: u64 = 16 << 20;
@@ -32,6 +36,9 @@ pub struct Plan {
     path: PathBuf,
     defaults: Job,
     entries: Vec<Entry>,
+    pub(crate) graph: Graph,
+    /// The `[project]` of each workspace and preset, as it was before any job ran.
+    projects: Mutex<HashMap<(PathBuf, &'static str), Project>>,
     mistakes: Mistakes,
 }
 
@@ -40,6 +47,9 @@ struct Entry {
     name: Box<str>,
     /// The job's own keys as JSON, a tenth of the size of a [`Job`].
     keys: Box<str>,
+    needs: Box<[String]>,
+    /// A job that it needs, directly or not, has a worktree. Known once the plan is checked.
+    inherits_work: bool,
 }
 
 impl Plan {
@@ -53,6 +63,8 @@ impl Plan {
             path: std::path::absolute(path).map_err(|cause| refuse(cause.to_string()))?,
             defaults: Job::default(),
             entries: Vec::new(),
+            graph: Graph::default(),
+            projects: Mutex::default(),
             mistakes: Mistakes::default(),
         };
         if found.is_dir() {
@@ -81,7 +93,16 @@ impl Plan {
                 plan.mistakes.add(&place, "a name is one line of 1 to 200 bytes");
             }
         }
+        let jobs: Vec<_> = plan.entries.iter().map(|job| (&*job.name, &*job.needs)).collect();
+        plan.graph = Graph::new(&jobs, &mut plan.mistakes);
         Ok(plan)
+    }
+
+    /// The names of the jobs in one shard, in the plan's order.
+    pub fn names_in(&self, shard: Shard) -> Vec<String> {
+        let jobs = 0..self.entries.len();
+        let ours = jobs.filter(|job| shard.holds(self.name_of(self.graph.leader(*job))));
+        ours.map(|job| self.name_of(job).to_owned()).collect()
     }
 
     /// Puts `flags` on top of the plan's defaults. A job's own keys still outrank them.
@@ -101,6 +122,10 @@ impl Plan {
         &self.entries[job].name
     }
 
+    pub(crate) fn needs_of(&self, job: usize) -> Vec<String> {
+        self.graph.needs(job).iter().map(|need| self.name_of(*need).to_owned()).collect()
+    }
+
     fn job(&self, job: usize) -> Job {
         let own: Job = serde_json::from_str(&self.entries[job].keys).expect("written by `add`");
         own.relative_to(&self.folder()).over(self.defaults.clone())
@@ -113,9 +138,10 @@ impl Plan {
     fn add(&mut self, name: &str, job: &Job) {
         match serde_json::to_value(job) {
             Ok(Value::Object(mut keys)) => {
-                keys.retain(|key, value| key != "name" && !value.is_null());
+                keys.retain(|key, value| key != "name" && key != "needs" && !value.is_null());
                 let keys = Value::Object(keys).to_string().as_str().into();
-                self.entries.push(Entry { name: name.into(), keys });
+                let needs = job.needs.clone().unwrap_or_default().into();
+                self.entries.push(Entry { name: name.into(), keys, needs, inherits_work: false });
             }
             _ => {
                 self.mistakes.add(&format!("job {name}"), "the path is not UTF-8; rename the file")
@@ -156,6 +182,9 @@ impl Plan {
                     let defaults = file::job(table, "[defaults]", &mut self.mistakes);
                     if defaults.name.is_some() {
                         self.mistakes.add("[defaults]", "`name` belongs to one [[job]]");
+                    }
+                    if defaults.needs.is_some() {
+                        self.mistakes.add("[defaults]", "`needs` belongs to one [[job]]");
                     }
                     self.defaults = defaults.relative_to(&self.folder());
                 }

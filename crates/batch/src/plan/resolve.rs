@@ -1,15 +1,14 @@
 //! From a job as written to the requests that it stands for.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use longrein_core::{Brief, Problem, Provider, Registry, Request};
-use longrein_dispatch::{Dispatcher, Options};
+use longrein_dispatch::{Dispatcher, Options, read_project};
 use serde_json::{Value, json};
 
 use super::Plan;
-use super::file::switch_provider;
 use crate::names::digest;
 
 const DEFAULT_RETRIES: u8 = 2;
@@ -50,6 +49,7 @@ pub(crate) struct Resolved {
     pub(crate) backoff: Duration,
     pub(crate) worktree: bool,
     pub(crate) keep_worktree: bool,
+    needs: Vec<String>,
 }
 
 impl Resolved {
@@ -63,15 +63,28 @@ impl Resolved {
         let script = rehearse.as_ref().map(|how| &how.script);
         let who = json!([provider.profile().id, model, effort, script.is_some(), script]);
         let what = json!([brief, report, checks, deny, guard.is_some(), request.writes()]);
+        let mut all = vec![who, what, json!(self.worktree)];
+        // What later versions added counts only where it is used, so older batches still resume.
+        let Request { preset, setup, copy, base, protect, require_changes, project, .. } = request;
+        let added =
+            json!([preset, setup, copy, base, protect, require_changes, project, self.needs]);
+        if added != json!([null, [], [], null, [], false, null, []]) {
+            all.push(added);
+        }
         // A checkout on another machine may have other line endings.
-        digest(json!([who, what, self.worktree]).to_string().replace("\\r\\n", "\\n"))
+        digest(json!(all).to_string().replace("\\r\\n", "\\n"))
     }
 
     pub(crate) fn fingerprint(&self) -> String {
         digest([self.digest().as_bytes(), self.workspace().as_os_str().as_encoded_bytes()].concat())
     }
 
-    pub(crate) fn workspace(&self) -> PathBuf {
+    /// Names the repository that its worktrees are made from, and where they start.
+    pub(crate) fn origin(&self) -> (PathBuf, Option<String>) {
+        (self.workspace(), self.routes[0].request.base.clone())
+    }
+
+    fn workspace(&self) -> PathBuf {
         let given = &self.routes[0].request.workspace;
         given.canonicalize().unwrap_or_else(|_| given.clone())
     }
@@ -109,22 +122,39 @@ impl Plan {
             if fallback.provider.is_none() || (fallback.model.is_none() && first.rehearse.is_none())
             {
                 mistakes.push("a fallback needs its own `provider` and `model`".into());
-            } else if fallback.cwd.is_some() || fallback.brief.is_some() {
-                mistakes.push("a fallback does the same job, so it has no `cwd` or `brief`".into());
+            } else if fallback.cwd.is_some() || fallback.brief.is_some() || fallback.base.is_some()
+            {
+                mistakes.push(
+                    "a fallback does the same job, so it has no `cwd`, `base` or `brief`".into(),
+                );
             } else {
-                all.push(switch_provider(fallback, first.clone()));
+                all.push(fallback.over(first.clone()));
             }
         }
         let mut routes = Vec::new();
         for options in &all {
             match route(options, brief.clone(), context) {
-                Ok(route) => routes.push(route),
+                Ok(mut route) => {
+                    mistakes
+                        .extend(self.read_project(&mut route.request).err().map(|why| why.detail));
+                    routes.push(route);
+                }
                 Err(found) => mistakes.extend(found.into_iter().map(|problem| problem.detail)),
             }
         }
 
         let writes = routes.iter().any(|route| route.request.writes());
-        let worktree = job.worktree.unwrap_or(writes);
+        let inherits_work = self.entries[index].inherits_work;
+        let is_made_ready =
+            first.base.is_some() || !first.setup.is_empty() || !first.copy.is_empty();
+        let worktree = job.worktree.unwrap_or(writes || inherits_work || is_made_ready);
+        if inherits_work && !worktree {
+            mistakes.push(
+                "with `worktree = false` it cannot start from the work of the jobs that it needs; \
+                 leave that out"
+                    .into(),
+            );
+        }
         let in_place = writes && !worktree;
         if in_place && (job.retries > Some(0) || all.len() > 1) {
             mistakes.push(
@@ -141,7 +171,19 @@ impl Plan {
             backoff,
             worktree,
             keep_worktree,
+            needs: self.needs_of(index),
         })
+    }
+
+    /// Each `[project]` is read once, so that no job that writes in place changes it for the next.
+    fn read_project(&self, request: &mut Request) -> Result<(), Problem> {
+        let Some(preset) = request.preset else { return Ok(()) };
+        let key = (request.workspace.clone(), preset.name());
+        let mut projects = self.projects.lock().unwrap_or_else(PoisonError::into_inner);
+        request.project = projects.get(&key).cloned();
+        read_project(request)?;
+        projects.extend(request.project.clone().map(|project| (key, project)));
+        Ok(())
     }
 }
 

@@ -60,7 +60,9 @@ impl JobReport {
                 (JobStatus::Unfinished, Some("still running, or longrein was killed".into()))
             }
             None => {
-                let why = stopped.map(|why| format!(": {why}")).unwrap_or_default();
+                let unmet = record.unmet.map(|need| format!("the job {need} did not succeed"));
+                let why =
+                    unmet.as_deref().or(stopped).map(|why| format!(": {why}")).unwrap_or_default();
                 (JobStatus::Skipped, Some(format!("not started{why}")))
             }
             Some(verdict) => {

@@ -26,6 +26,8 @@ const SEARCH_DEPTH: usize = 3;
 pub struct Report {
     name: String,
     jobs: Vec<String>,
+    /// For a job that `needs` connects to others, the one whose name picks its shard.
+    leaders: HashMap<String, String>,
     sources: Vec<Source>,
 }
 
@@ -43,7 +45,12 @@ impl Report {
     /// Merges the states in or below `folders`. It covers the whole plan, so the jobs of a shard
     /// that is not among them are missing.
     pub fn read(folders: &[PathBuf]) -> Result<Self, Error> {
-        let mut report = Self { name: String::new(), jobs: Vec::new(), sources: Vec::new() };
+        let mut report = Self {
+            name: String::new(),
+            jobs: Vec::new(),
+            leaders: HashMap::new(),
+            sources: Vec::new(),
+        };
         let mut first: Option<HashMap<String, String>> = None;
         for folder in folders {
             let mut found = Vec::new();
@@ -64,12 +71,15 @@ impl Report {
                     None => {
                         report.name = name;
                         report.jobs = jobs.iter().map(|job| job.name.clone()).collect();
+                        let led =
+                            jobs.iter().filter_map(|job| Some((&job.name, job.leader.as_ref()?)));
+                        report.leaders = led.map(|(job, by)| (job.clone(), by.clone())).collect();
                         first = Some(plan);
                     }
                     Some(first) => same_plan(first, &plan, &report.sources[0].state.folder)
                         .map_err(|problem| Error::file(&state.folder, problem))?,
                 }
-                let own = jobs.into_iter().filter(|job| shard.holds(&job.name));
+                let own = jobs.into_iter().filter(|job| job.is_in(shard));
                 let jobs =
                     own.map(|Listed { name, fingerprint, .. }| (name, fingerprint)).collect();
                 report.sources.push(Source { state, shard, stopped, jobs });
@@ -131,8 +141,9 @@ impl Report {
         let started =
             |job: &JobReport| job.attempts.last().map(|last| last.started_at().to_owned());
         found.max_by_key(started).unwrap_or_else(|| {
+            let leader = self.leaders.get(name).map_or(name, String::as_str);
             let shard =
-                self.sources.first().map_or(Shard::WHOLE, |any| any.shard.sibling_with(name));
+                self.sources.first().map_or(Shard::WHOLE, |any| any.shard.sibling_with(leader));
             let why = match self.sources.iter().any(|source| source.shard == shard) {
                 true => "not in the plan when the batch ran; --resume runs it".to_owned(),
                 false => format!("the state of shard {shard} was not found"),

@@ -1,52 +1,77 @@
-//! A git worktree and a branch for one run, so that the user's checkout is never touched.
+//! A run in a repository of its own: `longrein-workspace` does the git, and this ties it to a run.
 
-mod commit;
-mod git;
-mod repository;
+mod keeper;
 mod single;
+mod stored;
 mod work;
 
-use std::fs::{self, DirBuilder, File};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use longrein_core::{Event, InvocationId, Problem, Provider, Reason, Request, Status, Verdict};
-use longrein_dispatch::{Dispatcher, Places};
-use serde::{Deserialize, Serialize};
+use longrein_core::{
+    Event, InvocationId, Preset, Problem, Provider, Report, Request, Status, Verdict,
+};
+use longrein_dispatch::Dispatcher;
+use longrein_workspace::{JobRepository, Origin, Recipe, Workspace};
 
-use self::git::Git;
-pub(crate) use self::repository::Repository;
-use self::repository::Turn;
-pub use self::single::run_in_worktree;
+use self::keeper::JobKeeper;
+pub(crate) use self::single::without_worktree_options;
+pub use self::single::{preview_in_worktree, run_in_worktree};
+use self::stored::StoredWork;
+pub use self::stored::{diff_of, work_of};
 pub use self::work::Work;
-use crate::prune::{is_held, remove_tree};
 
-/// The start of every branch's name.
-pub(crate) const BRANCHES: &str = "longrein";
-/// Beside a worktree's entry in the repository: the index as it was at checkout.
-const OWN_INDEX: &str = "longrein-index";
+const MAX_SUMMARY_BYTES: usize = 8 << 10;
 
-/// Names a worktree, which need not exist. Stored first, it lets a later process clean up.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// A job's repository that this process has open.
+#[derive(Clone)]
 pub(crate) struct Worktree {
-    repository: Repository,
-    path: PathBuf,
-    branch: String,
+    pub(crate) repository: JobRepository,
+    /// The branch that holds the work of the runs that this one continues.
+    earlier_branch: Option<String>,
+    workspace: Arc<Mutex<Workspace>>,
+}
+
+/// What a request wants in its repository besides the files of the commit.
+pub(crate) fn recipe_for(request: &Request) -> Recipe {
+    let mut recipe = Recipe::default();
+    recipe.copy.extend(request.project.iter().flat_map(|project| project.copy.clone()));
+    recipe.copy.extend(request.copy.iter().cloned());
+    // A repository's own word opens nothing to a run that did not ask for either.
+    recipe.worktree_include = match request.preset {
+        Some(preset) => preset == Preset::Code,
+        None => !request.copy.is_empty(),
+    };
+    recipe
 }
 
 impl Worktree {
-    pub(crate) fn new(
-        repository: Repository,
-        places: &Places,
-        run: &InvocationId,
-        branch: String,
-    ) -> Self {
-        Self { repository, path: worktrees_folder(places).join(run.as_str()), branch }
+    pub(crate) fn of(workspace: Workspace) -> Self {
+        let repository = workspace.repository().clone();
+        Self { repository, earlier_branch: None, workspace: Arc::new(Mutex::new(workspace)) }
     }
 
-    /// Makes the worktree and runs the request in it. While the file is held, pruning keeps away.
+    pub(crate) async fn create(
+        repository: JobRepository,
+        origin: Arc<Origin>,
+        recipe: Recipe,
+    ) -> Result<Self, Problem> {
+        blocking(move || repository.create(&origin, &recipe)).await.map(Self::of)
+    }
+
+    pub(crate) async fn with<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&mut Workspace) -> T + Send + 'static,
+    ) -> T {
+        let worktree = self.clone();
+        blocking(move || worktree.read(step)).await
+    }
+
+    /// For a step that does not wait for the disk.
+    pub(crate) fn read<T>(&self, step: impl FnOnce(&mut Workspace) -> T) -> T {
+        step(&mut self.workspace.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Runs the request here. It has an id, and its `[project]` has been read.
     pub(crate) async fn run(
         &self,
         dispatcher: &Dispatcher,
@@ -54,58 +79,21 @@ impl Worktree {
         request: &Request,
         observe: impl FnMut(&Event) + Send,
         interrupt: impl Future<Output = ()> + Send,
-    ) -> (Verdict, Option<File>) {
-        match self.create().await {
-            Ok(held) => {
-                let mut request = request.clone();
-                request.workspace = self.path.join(&self.repository.prefix);
-                (dispatcher.run_with(provider, request, observe, interrupt).await, Some(held))
-            }
-            Err(cause) => {
-                let detail = format!("cannot make the worktree for {}: {cause}", self.branch);
-                let problem = Problem::new(Reason::StagingFailed, detail);
-                (Verdict::refused(provider.profile().id, problem), None)
-            }
-        }
-    }
-
-    async fn create(&self) -> io::Result<File> {
-        let Repository { base, .. } = &self.repository;
-        let turn = self.repository.lock().await?;
-        // From here on the folder says that the branch is ours to remove, so it must be.
-        if self.repository.tip(&self.branch).await?.is_some() || self.path.exists() {
-            return Err(io::ErrorKind::AlreadyExists.into());
-        }
-        DirBuilder::new().mode(0o700).recursive(true).create(&self.path)?;
-        let held = self.hold()?;
-        let git = self.repository.references(&turn).await?;
-        let add = git.args(["worktree", "add", "--no-checkout", "-b", &self.branch]);
-        add.args([&self.path]).bytes(&[base]).await?;
-        drop(turn);
-
-        self.make_git_folder()?;
-        self.git()?.bytes(&["read-tree", "--reset", "-u", base]).await?;
-        self.share_index()?;
-        Ok(held)
-    }
-
-    fn hold(&self) -> io::Result<File> {
-        let folder = File::open(&self.path)?;
-        folder.lock_shared().map(|()| folder)
-    }
-
-    /// Waits, for a minute at most, for a git that a killed process left working here.
-    pub(crate) async fn wait_until_idle(&self) {
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while is_held(&self.path) && Instant::now() < deadline {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
+    ) -> Verdict {
+        let mut request = request.clone();
+        self.read(|workspace| {
+            request.workspace = workspace.folder();
+            request.own_repository = Some(workspace.boundary().clone());
+        });
+        let keeper = Arc::new(JobKeeper::new(self.clone(), dispatcher, &request));
+        let dispatcher = dispatcher.clone().with_keeper(keeper);
+        dispatcher.run_with(provider, request, observe, interrupt).await
     }
 
     /// Commits the work of a run that succeeded, or fails the run. Removes nothing: once the
-    /// result is safe, [`tidy`](Self::tidy) does.
+    /// result is safe, [`tidy`] does.
     pub(crate) async fn settle(
-        &self,
+        self,
         dispatcher: &Dispatcher,
         provider: &dyn Provider,
         request: &Request,
@@ -113,121 +101,106 @@ impl Worktree {
         subject: &str,
         keep: bool,
     ) -> Work {
-        let mut work = Work { base: self.repository.base.clone(), ..Work::default() };
+        let mut work = self.unsettled();
         if verdict.status() == Status::Refused {
+            let finished = self.with(|workspace| workspace.is_finished().unwrap_or(true)).await;
+            work.path.take_if(|_| !finished);
             return work;
         }
         let mask = |text: &str| dispatcher.mask(provider, request, text);
-        let must_keep = async {
-            let changes = self.changes().await?;
-            (work.diff, work.diff_truncated) = (mask(&changes.diff), changes.diff_truncated);
-            if verdict.status() != Status::Succeeded {
-                return Ok(true);
+        let message =
+            verdict.answer().map(|answer| mask(&message(subject, answer, request, verdict)));
+        let (diff, committed, notes) = self
+            .with(move |workspace| {
+                let diff = workspace.diff().unwrap_or_default();
+                let committed = message.map(|message| workspace.commit(&message));
+                (diff, committed, workspace.take_notes())
+            })
+            .await;
+        work.diff = mask(&diff.text);
+        work.diff_truncated = diff.truncated;
+        let mut notes: Vec<_> = notes.iter().map(|note| mask(note)).collect();
+        notes.retain(|note| !verdict.notes.contains(note));
+        verdict.notes.extend(notes.iter().cloned());
+
+        let mut problem = None;
+        match committed {
+            Some(Ok(committed)) => {
+                if let Some((branch, commit)) = committed.branch {
+                    work.branch = Some(branch);
+                    work.commit = Some(commit);
+                }
+                if keep || committed.holds_more {
+                    let shown = self.with(|workspace| workspace.show_as_committed()).await;
+                    let note =
+                        |cause| format!("`git status` in the kept worktree is stale: {cause}");
+                    verdict.notes.extend(shown.err().map(note));
+                } else {
+                    work.path = None;
+                }
             }
-            let (by, run) =
-                (&verdict.provider, self.path.file_name().unwrap_or_default().display());
-            let message = format!("{subject}\n\nWorker: {by} {}\nRun: {run}\n", request.model);
-            work.commit = self.commit(&changes, &mask(&message)).await?;
-            let left_out = changes.submodules.iter();
-            verdict
-                .notes
-                .extend(left_out.map(|name| format!("the commit leaves out the submodule {name}")));
-            // Then the ignored files are all that the worker made.
-            let only_ignored = work.commit.is_none() && self.has_ignored_files().await?;
-            let keep = keep || only_ignored || !changes.submodules.is_empty();
-            if keep {
-                self.share_index()?;
-            }
-            io::Result::Ok(keep)
-        };
-        let keep = must_keep.await.unwrap_or_else(|cause| {
-            let path = self.path.display();
-            let detail = format!("the work cannot be committed: {cause}; it is in {path}");
-            let problem = Problem::new(Reason::RecordFailed, mask(&detail));
-            let record = verdict.run_id.as_ref().map(|id| dispatcher.record(id));
-            let unwritten =
-                record.and_then(|record| record.and_then(|mut it| it.fail(problem.clone())).err());
-            [problem].into_iter().chain(unwritten).for_each(|problem| verdict.fail(problem));
-            true
-        });
-        // One that stays is removed with the worktree.
-        let _ = fs::remove_dir_all(self.git_folder());
-        work.path = keep.then(|| self.path.clone());
-        work.branch = (keep || work.commit.is_some()).then(|| self.branch.clone());
+            Some(Err(cause)) => problem = Some(Problem::new(cause.reason, mask(&cause.detail))),
+            None => {}
+        }
+        if let Some(problem) = &problem {
+            verdict.fail(problem.clone());
+        }
+        let record = verdict.run_id.as_ref().and_then(|id| dispatcher.record(id).ok());
+        if let Some(mut record) = record {
+            let stored = StoredWork::new(self.repository.clone(), work.clone());
+            let recorded = (stored.write(record.folder()))
+                .and_then(|()| record.add_notes(notes))
+                .and_then(|()| problem.map_or(Ok(()), |problem| record.fail(problem)));
+            verdict.notes.extend(recorded.err().map(|problem| problem.detail));
+        }
         work
     }
 
-    /// Removes the worktree and the branch, as far as `work` does not name them.
-    pub(crate) async fn tidy(&self, work: &Work) -> io::Result<()> {
-        if work.path.is_some() || !self.path.exists() {
-            return Ok(());
+    /// Where the work is for as long as it is not committed.
+    fn unsettled(&self) -> Work {
+        Work {
+            base: self.read(|workspace| workspace.start().to_owned()),
+            branch: self.earlier_branch.clone().or(self.repository.linked_branch()),
+            path: Some(self.repository.path().to_owned()),
+            ..Work::default()
         }
-        let turn = self.repository.lock().await?;
-        remove_tree(&self.entry())?;
-        if work.branch.is_none() {
-            self.update_branch(&turn, &[]).await?;
-        }
-        drop(turn);
-        let path = self.path.clone();
-        tokio::task::spawn_blocking(move || remove_tree(&path)).await?
-    }
-
-    /// Moves the branch, given its new and its old tip; given neither, deletes it.
-    async fn update_branch(&self, turn: &Turn, tips: &[&str]) -> io::Result<()> {
-        let name = format!("refs/heads/{}", self.branch);
-        // Nobody else writes this branch now, so a lock on it is a killed git's.
-        let _ = fs::remove_file(self.repository.common.join(format!("{name}.lock")));
-        // A worker may have made the branch a link to one of the user's.
-        let git = self.repository.references(turn).await?.args(["update-ref", "--no-deref"]);
-        git.args(tips.is_empty().then_some("-d")).args([name]).bytes(tips).await.map(drop)
-    }
-
-    /// Where the repository keeps this worktree's `HEAD` and index. The worktree's own `.git`
-    /// says so too, but a worker can write that.
-    fn entry(&self) -> PathBuf {
-        self.repository.common.join("worktrees").join(self.path.file_name().unwrap_or_default())
-    }
-
-    fn git_folder(&self) -> PathBuf {
-        self.entry().join("longrein-git")
-    }
-
-    /// Made anew for each use, so that it holds nothing of a worker's.
-    fn make_git_folder(&self) -> io::Result<()> {
-        let folder = self.git_folder();
-        remove_tree(&folder)?;
-        // A git that was killed leaves its lock.
-        let _ = fs::remove_file(self.entry().join(OWN_INDEX).with_extension("lock"));
-        fs::create_dir(&folder)?;
-        fs::create_dir(folder.join("refs"))?;
-        fs::write(folder.join("HEAD"), "ref: refs/heads/none\n")?;
-        if self.repository.base.len() == 64 {
-            let config =
-                "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n";
-            fs::write(folder.join("config"), config)?;
-        }
-        // Patterns of files to ignore, and attributes: these can name a filter, but not define one.
-        std::os::unix::fs::symlink(self.repository.common.join("info"), folder.join("info"))
-    }
-
-    fn git(&self) -> io::Result<Git> {
-        Ok(Git::inside(&self.git_folder(), &self.repository.settings)?
-            .on_files(&self.path)
-            .holding(self.hold()?)
-            .env("GIT_OBJECT_DIRECTORY", self.repository.common.join("objects"))
-            .env("GIT_INDEX_FILE", self.entry().join(OWN_INDEX)))
-    }
-
-    /// Gives the worktree a copy of our index, so that `git status` there is right.
-    fn share_index(&self) -> io::Result<()> {
-        let (ours, theirs) = (self.entry().join(OWN_INDEX), self.entry().join("index"));
-        let _ = fs::remove_file(&theirs);
-        fs::copy(&ours, &theirs)?;
-        // Git tells by this time which files may have changed unseen.
-        File::open(theirs)?.set_modified(ours.metadata()?.modified()?)
     }
 }
 
-pub(crate) fn worktrees_folder(places: &Places) -> PathBuf {
-    places.state().join("worktrees")
+fn message(subject: &str, answer: &str, request: &Request, verdict: &Verdict) -> String {
+    let report = serde_json::from_str::<serde_json::Value>(answer).unwrap_or_default();
+    let summary = match request.report {
+        Report::Text => answer,
+        _ => report["summary"].as_str().unwrap_or_default(),
+    };
+    // Whole lines, because half of a secret could not be masked.
+    let mut length = 0;
+    let lines = summary.trim().lines().take_while(|line| {
+        length += line.len() + 1;
+        length <= MAX_SUMMARY_BYTES
+    });
+    let summary = lines.map(longrein_core::printable).collect::<Vec<_>>().join("\n");
+    let run = verdict.run_id.as_ref().map_or("", InvocationId::as_str);
+    let trailers = format!("Worker: {} {}\nRun: {run}\n", verdict.provider, request.model);
+    let subject = if subject.is_empty() { "Work on a brief" } else { subject };
+    let parts = [subject, &summary, &trailers].into_iter().filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join("\n\n")
+}
+
+/// Removes the repository, unless `work` names it.
+pub(crate) async fn tidy(repository: &JobRepository, work: &Work) -> std::io::Result<()> {
+    if work.path.is_some() {
+        return Ok(());
+    }
+    let (repository, keep_branch) = (repository.clone(), work.commit.is_some());
+    blocking(move || repository.remove(keep_branch)).await
+}
+
+/// Keeps git and the disk from holding up other runs' deadlines.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        // The task is never aborted, so it panicked.
+        Err(cause) => std::panic::resume_unwind(cause.into_panic()),
+    }
 }

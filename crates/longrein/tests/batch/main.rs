@@ -1,9 +1,12 @@
 //! Batches, worktrees, reports and pruning, through the program and with a fake worker.
 #![cfg(all(feature = "cli", feature = "grok"))]
 
+mod commits;
+mod merging;
 mod plans;
 mod pruning;
 mod queueing;
+mod readiness;
 mod reports;
 mod resuming;
 mod site;

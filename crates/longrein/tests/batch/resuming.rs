@@ -1,4 +1,3 @@
-use std::fs::File;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -49,15 +48,16 @@ fn a_success_that_was_not_yet_stored_is_not_run_again() {
         return;
     }
     let site = Site::new(&[("a", "tool make 'touch made'; count a >/dev/null; await go")]);
-    let mut batch = site.spawn(&format!("batch ../briefs {WRITE}"));
-    wait_until(|| site.count("a") == 1);
-    // With this held, the batch cannot get past its commit.
-    let turn = File::open(site.root.join("work/.git/longrein-worktrees")).unwrap();
-    turn.lock().unwrap();
-    site.write("home/go", "");
-    wait_until(|| succeeded_runs(&site) == 1);
+    // This git holds the batch between the run's verdict and its commit.
+    let slow = "case $* in *commit-tree*) touch $HOME/held; until [ -e $HOME/on ]; do sleep 0.02; done; exit 1; esac";
+    site.write("bin/git", &format!("#!/bin/sh\n{slow}\nPATH=${{PATH#*:}} exec git \"$@\"\n"));
+    site.shell("chmod +x ../bin/git; touch ../home/go");
+    let mut batch = site.command(&format!("batch ../briefs {WRITE}"));
+    let path = format!("{}/bin:/usr/local/bin:/usr/bin:/bin", site.root.display());
+    let mut batch = batch.env("PATH", path).spawn().unwrap();
+    wait_until(|| site.root.join("home/held").exists());
     batch.kill().and_then(|()| batch.wait()).unwrap();
-    drop(turn);
+    site.write("home/on", "");
 
     let job = &site.batch(&format!("{WRITE} --resume --html ../report.html"))["a"];
     assert_eq!((text(&job["status"]), site.count("a")), ("succeeded", 1));

@@ -69,6 +69,27 @@ impl Site {
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
+    /// Runs a script in the checkout as its user, who has a git identity for that long.
+    #[track_caller]
+    pub(crate) fn shell(&self, script: &str) -> String {
+        let mut shell = self.program("sh", "-ec");
+        for role in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{role}_NAME"), "Test");
+            shell.env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+        }
+        let output = shell.arg(script).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", said(&output));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    /// The files in which a job's branch differs from `main`.
+    #[track_caller]
+    pub(crate) fn changed(&self, job: &Value) -> String {
+        let branch = job["worktree"]["branch"].as_str();
+        let branch = branch.unwrap_or_else(|| panic!("no branch: {job:#}"));
+        self.git(&format!("diff --name-only --no-renames main {branch}"))
+    }
+
     pub(crate) fn commit(&self) {
         self.git("add --all");
         self.git("-c user.name=Test -c user.email=test@example.invalid commit -q -m start");

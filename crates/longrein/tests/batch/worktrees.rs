@@ -26,14 +26,14 @@ fn work_is_committed_or_kept_and_the_checkout_is_untouched() {
     let changed = |job| site.git(&format!("diff --name-only main {}", text(work(job, "branch"))));
     assert_eq!(changed("edits"), ".gitignore\nbuild.log\nnew/file\nnotes.txt");
     assert_eq!(changed("commits"), "own\nrest");
-    assert!(changed("fails").is_empty() && work("fails", "commit").is_null());
+    assert!(work("fails", "branch").is_null() && work("fails", "commit").is_null());
     assert_eq!(
         site.git(&format!("-C {} status --short", text(work("fails", "path")))),
         "M notes.txt"
     );
     assert!(jobs["idle"]["status"] == "succeeded" && work("idle", "branch").is_null());
     assert!(Path::new(text(work("ignored", "path"))).join("only.log").exists());
-    assert_eq!(site.git("worktree list").lines().count(), 3);
+    assert_eq!(site.entries("longrein/worktrees").len(), 2);
 }
 
 #[test]
@@ -55,8 +55,8 @@ fn nothing_that_a_worker_planted_is_run() {
         for hook in pre-commit post-commit post-checkout post-index-change reference-transaction; do
             ln -s $trap $common/hooks/$hook
         done
-        echo '* filter=x diff=x' | tee .gitattributes >$common/info/attributes; echo gitdir: lib/.git >.git"#;
-    let site = Site::new(&[("a", plant), ("b", "echo final >notes.txt")]);
+        echo '* filter=x diff=x' | tee .gitattributes >$common/info/attributes"#;
+    let site = Site::new(&[("a", plant), ("b", "echo final >notes.txt; rm -rf .git")]);
     site.git(&format!("update-index --add --cacheinfo 160000,{},lib", site.git("rev-parse HEAD")));
     std::fs::create_dir(site.root.join("work/lib")).unwrap();
     site.commit();
@@ -64,7 +64,7 @@ fn nothing_that_a_worker_planted_is_run() {
     assert_eq!(statuses(&jobs), "a=succeeded b=succeeded", "{jobs}");
     assert_holds(&jobs["a"]["result"]["notes"].to_string(), &["submodule lib"]);
     assert_eq!(site.read("home/sprung"), "");
-    site.git("status");
+    site.git(&format!("-C {} status", text(&jobs["a"]["worktree"]["path"])));
     assert_ne!(site.read("home/sprung"), "", "an ordinary git springs the trap");
 }
 
@@ -77,7 +77,6 @@ fn a_job_whose_commit_cannot_be_made_has_failed() {
             "a repository itself",
         ),
         ("filtered", "echo '*.key filter=crypt' >.gitattributes; touch a.key", "filter `crypt`"),
-        ("branchless", "touch x; git update-ref -d $(git symbolic-ref HEAD)", "branch was deleted"),
     ];
     let site = Site::new(&cases.map(|(name, brief, _)| (name, brief)));
     site.git("config filter.crypt.clean cat");

@@ -40,6 +40,7 @@ pub(crate) fn make(
 ) -> io::Result<Ledger> {
     folders::write_both(origin, checkout)?;
     let mut ledger = merge::start(repository, checkout, recipe.keep_conflicts)?;
+    ledger.owner.clone_from(&repository.run);
     ledger.previous.clone_from(&recipe.previous);
     ledger.partial = origin.is_partial();
     ledger.boundary = boundary(origin, checkout, &mut ledger.notes);

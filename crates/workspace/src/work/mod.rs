@@ -120,14 +120,16 @@ impl Workspace {
 
     /// Call after a turn that went well. It fixes what the work is, and if `checked`, it takes the
     /// worker's files that will not be committed out of the checks' sight.
-    pub fn before_checks(&mut self, checked: bool, staged: &[PathBuf]) -> Result<(), Problem> {
+    ///
+    /// It returns whether there is anything to commit.
+    pub fn before_checks(&mut self, checked: bool, staged: &[PathBuf]) -> Result<bool, Problem> {
         self.ledger.finished = true;
         self.note_staged(staged).and_then(|()| self.save()).map_err(|cause| self.lost(&cause))?;
         let snapshot = self.fix_work()?;
         if checked {
             self.set_aside(&snapshot).map_err(|cause| self.lost(&cause))?;
         }
-        Ok(())
+        Ok(snapshot.changed)
     }
 
     fn fix_work(&mut self) -> Result<Snapshot, Problem> {
@@ -244,11 +246,13 @@ impl Workspace {
             self.ledger.sides.clear();
             self.ledger.conflicts.clear();
         }
+        self.ledger.owner.clone_from(&self.repository.run);
         self.ledger.notes.clear();
         self.save()
     }
 
-    pub(crate) fn is_finished(&self) -> io::Result<bool> {
+    /// Whether a worker came to the end of a turn here, or made commits, and left changes.
+    pub fn is_finished(&self) -> io::Result<bool> {
         if self.head()? != self.ledger.start {
             return Ok(true);
         }

@@ -1,5 +1,6 @@
-//! The commands that run many briefs and report on them.
+//! The commands that make a project ready for many briefs, run them and report on them.
 
+mod init;
 mod live;
 mod output;
 mod report;
@@ -13,6 +14,8 @@ pub(crate) enum Command {
     Batch(Box<run::Run>),
     /// Merge the results of a batch's shards, and name any job that is missing
     Report(report::Merge),
+    /// Show how this project is set up and tested, as a [project] table; --apply writes it
+    Init(init::Init),
 }
 
 impl Command {
@@ -20,8 +23,13 @@ impl Command {
         match self {
             Self::Batch(command) => command.run(),
             Self::Report(command) => command.run(),
+            Self::Init(command) => command.run(),
         }
     }
+}
+
+fn tell_merging(job: &str) {
+    crate::console::tell(format_args!("merging {job}"));
 }
 
 /// The width on a terminal of a column with these names under the heading `JOB`.

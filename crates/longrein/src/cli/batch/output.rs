@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use ::console::{Alignment, pad_str};
 use anyhow::Context;
-use longrein_batch::{JobStatus, Report, Summary};
+use longrein_batch::{Integration, JobStatus, Report, Summary};
 use longrein_core::one_line;
 use serde_json::json;
 
@@ -59,11 +59,12 @@ impl Output {
     }
 
     /// Prints and writes everything, but no line of JSON for the jobs in `printed`. Returns
-    /// whether every job succeeded.
+    /// whether every job succeeded, and none was left out of the merge.
     pub(super) fn deliver(
         &self,
         report: &Report,
         printed: &HashSet<String>,
+        merged: Option<&Integration>,
     ) -> anyhow::Result<bool> {
         let mut written = Ok(());
         for (path, writer) in self.files() {
@@ -102,15 +103,30 @@ impl Output {
                 show(format_args!("{:1$}{work}", "", width + 44))?;
             }
         }
+        let succeeded =
+            summary.all_succeeded() && merged.is_none_or(|merged| merged.left_out.is_empty());
+        if let Some(merged) = merged {
+            self.show_merge(merged)?;
+        }
         if self.json {
             let mut line = json!(summary);
             (line["version"], line["type"]) = (json!(1), json!("summary"));
-            line["status"] = json!(if summary.all_succeeded() { "succeeded" } else { "failed" });
+            line["status"] = json!(if succeeded { "succeeded" } else { "failed" });
             show_json(&line)?;
         } else {
             show(format_args!("\n{summary}"))?;
         }
-        written.map(|()| summary.all_succeeded())
+        written.map(|()| succeeded)
+    }
+
+    fn show_merge(&self, merged: &Integration) -> io::Result<()> {
+        if !self.json {
+            return show(format_args!("\n{merged}"));
+        }
+        let mut line = json!(merged);
+        line["version"] = json!(1);
+        line["type"] = json!("integration");
+        show_json(&line)
     }
 }
 

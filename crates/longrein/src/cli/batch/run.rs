@@ -44,6 +44,9 @@ pub(crate) struct Run {
     /// Set earlier results aside and run every job
     #[arg(long)]
     restart: bool,
+    /// Merge the green branches onto this new branch, with the checks after each
+    #[arg(long, value_name = "BRANCH")]
+    integrate: Option<String>,
     /// Check the plan, list the jobs and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -67,7 +70,7 @@ struct Defaults {
     /// The provider to try next, with its model; repeatable
     #[arg(long, value_name = "ID:MODEL", value_parser = fallback)]
     fallback: Vec<Options>,
-    /// Give each job a git worktree and a branch (default: if it writes)
+    /// Give each job its own repository and a branch (default: if it writes)
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", hide_possible_values = true)]
     worktree: Option<bool>,
@@ -93,8 +96,8 @@ impl Run {
     async fn carry_out(self) -> anyhow::Result<ExitCode> {
         let (context, plan) = (self.context()?, self.plan()?);
         if self.dry_run {
+            let ours = plan.names_in(self.shard);
             let all = plan.check(&context).await?;
-            let ours: Vec<_> = all.iter().filter(|name| self.shard.holds(name)).collect();
             tell(format_args!("the plan is sound; jobs to run: {} of {}", ours.len(), all.len()));
             ours.into_iter().try_for_each(|name| match self.output.json {
                 true => show_json(&json!({ "version": 1, "type": "planned", "name": name })),
@@ -108,18 +111,29 @@ impl Run {
             (_, true) => Start::Restart,
             _ => Start::New,
         };
-        let batch = Batch::open(context, plan, self.shard, self.state, start).await?;
+        let integrate = self.integrate.as_deref();
+        let (batch, integrator) =
+            Batch::open_with(context, plan, self.shard, self.state, start, integrate).await?;
         let state = batch.state().to_owned();
         self.output.clear()?;
         let (mut signals, mut signalled) = (Signals::listen()?, None);
         let (observer, display) = live::start(Report::of_shard(&state)?, self.output.json);
         let ran = batch.run(observer, async { signalled = Some(signals.next().await) }).await;
-        drop(signals);
         let printed = display.finish().map_err(|cause| tell(format_args!("cannot print: {cause}")));
 
         // Jobs have run, so no error from here on is a refusal.
-        let delivered = Report::of_shard(&state).map_err(anyhow::Error::from).and_then(|report| {
-            self.output.deliver(&report, printed.as_ref().unwrap_or(&HashSet::new()))
+        let (report, mut merged) = (Report::of_shard(&state), None);
+        if let (Some(integrator), Ok(report), None) = (integrator, &report, signalled) {
+            let interrupt = async { signalled = Some(signals.next().await) };
+            merged = Some(integrator.run(report, super::tell_merging, interrupt).await);
+        }
+        drop(signals);
+        let delivered = report.map_err(anyhow::Error::from).and_then(|report| {
+            self.output.deliver(
+                &report,
+                printed.as_ref().unwrap_or(&HashSet::new()),
+                merged.as_ref(),
+            )
         });
         let succeeded = delivered.map_err(|error| tell(format_args!("{error:#}"))) == Ok(true);
         let succeeded = ran.map_err(tell).is_ok() && printed.is_ok() && succeeded;

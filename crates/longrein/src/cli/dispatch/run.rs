@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use longrein_batch::run_in_worktree;
+use longrein_batch::{preview_in_worktree, run_in_worktree};
 use longrein_core::{Problem, Provider, Reason, Request, Staged, Verdict};
 use longrein_dispatch::{Dispatcher, Options, Preview};
 use serde_json::Value;
@@ -22,7 +22,7 @@ pub(crate) struct Run {
     /// Take defaults and guard rules from this file instead of your longrein.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Work on a new branch in a git worktree, and commit there; your checkout is not touched
+    /// Work in a private copy of the repository, and commit to a new branch of yours
     #[arg(long)]
     worktree: bool,
     /// Print the launch plan and start nothing
@@ -42,8 +42,15 @@ impl Run {
             }
         };
         let id = provider.profile().id;
+        // A follow-up has a repository of its own if the run before it had one.
+        let worktree = self.worktree || request.own_repository.is_some();
         if self.dry_run {
-            match block_on(dispatcher.preview(&*provider, request))? {
+            let preview = if worktree {
+                block_on(preview_in_worktree(&dispatcher, &*provider, request))?
+            } else {
+                block_on(dispatcher.preview(&*provider, request))?
+            };
+            match preview {
                 Ok(preview) if self.format.json || self.format.events => show_json(&preview)?,
                 Ok(preview) => show(describe(&preview))?,
                 Err(problem) => return Ok(self.format.deliver(&Verdict::refused(id, problem))),
@@ -62,7 +69,7 @@ impl Run {
                 }
             };
             let observe = |event: &_| progress.observe(event);
-            anyhow::Ok(match self.worktree {
+            anyhow::Ok(match worktree {
                 true => run_in_worktree(&dispatcher, &*provider, request, observe, interrupt).await,
                 false => (dispatcher.run_with(&*provider, request, observe, interrupt).await, None),
             })
