@@ -1,6 +1,7 @@
 //! The chores of the workspace, run as `cargo xtask`.
 
 mod bench;
+mod cluster;
 mod demo;
 mod dist;
 mod downstream;
@@ -33,6 +34,8 @@ enum Chore {
     Qualify(qualify::Options),
     /// Measure speed and memory against the targets in docs/performance.md
     Bench(bench::Options),
+    /// Run the Slurm recipe of docs/batch.md on a Slurm of one node, with a shard killed
+    Cluster(cluster::Options),
     /// Play the scenarios and rewrite the recorded fixtures and docs/faults.md
     Record {
         /// A provider's id [default: all]
@@ -87,6 +90,7 @@ fn run(chore: Chore) -> Result<bool> {
         Chore::Test => return test(),
         Chore::Qualify(options) => return qualify::qualify(&options),
         Chore::Bench(options) => return bench::bench(&options),
+        Chore::Cluster(options) => return cluster::prove(&options),
         Chore::Record { provider } => return qualify::record(provider.as_deref()),
         Chore::Install { provider } => {
             for program in vendor::install_all(provider.as_deref())? {

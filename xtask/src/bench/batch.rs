@@ -107,10 +107,7 @@ fn load(site: &Site, worker: &Path, jobs: usize) -> Result<Load> {
         // A worker bears its warden's name until it has started its own program.
         let is_job = |at: &&PathBuf| parent(at).is_some_and(|it| longreins.contains(&it));
         most_at_once = most_at_once.max(wardens.iter().filter(is_job).count());
-        // A page that several of them share counts once.
-        let own = longreins.into_iter().chain(wardens);
-        let shares = own.filter_map(|process| megabytes_in(process.join("smaps_rollup"), "Pss:"));
-        megabytes = megabytes.max(shares.sum());
+        megabytes = megabytes.max(own_megabytes()?);
     }
     let longrein = named("longrein")?.pop().context("no process is named longrein")?;
     let (alive, descriptors) = (processes()?.len(), fs::read_dir(longrein.join("fd"))?.count());
@@ -184,6 +181,12 @@ pub(super) fn processes() -> Result<Vec<PathBuf>> {
     let is_process =
         |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes()[0].is_ascii_digit();
     Ok(fs::read_dir("/proc")?.flatten().filter(is_process).map(|entry| entry.path()).collect())
+}
+
+/// The memory of longrein and its wardens. A page that several of them share counts once.
+pub(super) fn own_megabytes() -> Result<f64> {
+    let own = named("longrein")?.into_iter().chain(named("lr-warden")?);
+    Ok(own.filter_map(|process| megabytes_in(process.join("smaps_rollup"), "Pss:")).sum())
 }
 
 fn named(name: &str) -> Result<Vec<PathBuf>> {

@@ -8,11 +8,13 @@ mod figure;
 mod hook;
 mod judge;
 mod measure;
+mod needs;
 mod oneharness;
 mod page;
 mod peers;
 mod prompt;
 mod rehearsed;
+mod repository;
 mod run;
 mod safety_net;
 mod site;
@@ -29,12 +31,14 @@ use crate::{enclosure, vendor};
 
 type Benchmark = fn(&Site) -> Result<Vec<Figure>>;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("judge", judge::measure),
     ("run", run::measure),
     ("hook", hook::measure),
     ("prompt", prompt::measure),
     ("batch", batch::measure),
+    ("needs", needs::measure),
+    ("repository", repository::measure),
     ("rehearsed", rehearsed::measure),
     ("oneharness", oneharness::measure),
     ("cc-safety-net", safety_net::measure),
@@ -105,6 +109,11 @@ fn install(options: &Options, folder: &std::path::Path) -> Result<()> {
         }
     };
     fetch("rehearsed", || vendor::install_all(Some("grok")).map(drop));
+    fetch("repository", || {
+        ["grok", "claude-code"]
+            .into_iter()
+            .try_for_each(|id| vendor::install_all(Some(id)).map(drop))
+    });
     fetch("oneharness", || peers::ONEHARNESS.install());
     fetch("cc-safety-net", || peers::SAFETY_NET.install());
     if options.program.is_some() {
