@@ -133,6 +133,13 @@ impl Call {
         serde_json::from_str(self.output.as_ref()?.get()).ok()
     }
 
+    /// The event for its output. The protocol has no field for an exit code, so agents made some.
+    pub(crate) fn printed(&self) -> longrein_core::Event {
+        let raw: Value = self.output().unwrap_or_default();
+        let exit_code = raw["exit_code"].as_i64().or(raw["metadata"]["exit"].as_i64());
+        longrein_core::Event::tool_output(&self.id, exit_code, &self.text)
+    }
+
     /// Whether the agent says that it ran to its end.
     pub fn completed(&self) -> bool {
         self.status == "completed"

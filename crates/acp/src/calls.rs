@@ -118,6 +118,7 @@ impl Calls {
         let outcome = agent.outcome(&entry.call);
         let ran = outcome.ran();
         if entry.started {
+            turn.emit(entry.call.printed());
             turn.emit(Event::ToolFinished { id: id.clone(), outcome });
         }
         let mut call = entry.asked.unwrap_or_else(|| agent.describe(&entry.call));
@@ -161,7 +162,11 @@ impl Entry {
             _ => (ToolKind::Other, None),
         };
         let subject = subject.unwrap_or_else(|| call.subject());
-        turn.emit(Event::ToolStarted(ToolCall::new(self.call.id(), &call.tool, kind, subject)));
+        let mut started = ToolCall::new(self.call.id(), &call.tool, kind, subject);
+        if self.call.input().as_object().is_some_and(|arguments| !arguments.is_empty()) {
+            started = started.with_input(&self.call.input().to_string());
+        }
+        turn.emit(Event::ToolStarted(started));
     }
 }
 

@@ -36,6 +36,7 @@ impl Opening {
             prompt: format!("{heading}{}", request.brief.as_str()),
             cwd: request.workspace.clone(),
             mcp_servers: host.mcp_servers.iter().map(server).collect(),
+            resume: host.resume.clone(),
             ..Self::default()
         }
     }

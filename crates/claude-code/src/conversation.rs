@@ -42,7 +42,8 @@ impl Tally {
     /// is counted when it opens, with next to no output, and again when it ends.
     pub(crate) fn count(&mut self, response: &str, usage: Usage) -> Option<Usage> {
         self.seen += 1;
-        let (_, known) = self.open.entry(response.to_owned()).or_insert((self.seen, Usage::default()));
+        let (_, known) =
+            self.open.entry(response.to_owned()).or_insert((self.seen, Usage::default()));
         let before = *known;
         known.input_tokens = known.input_tokens.max(usage.input_tokens);
         known.cached_input_tokens = known.cached_input_tokens.max(usage.cached_input_tokens);

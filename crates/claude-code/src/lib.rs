@@ -1,5 +1,6 @@
 //! Claude Code as a longrein worker: its profile, its launch plan and a reader for its output.
 
+mod conversation;
 mod launch;
 mod profile;
 mod rehearsal;

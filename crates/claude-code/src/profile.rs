@@ -25,7 +25,8 @@ pub(crate) static PROFILE: Profile = {
         "--effort",
         "--permission-mode",
         "--permission-prompts",
-        "--no-session-persistence",
+        "--resume",
+        "--max-budget-usd",
         "--disable-slash-commands",
         "--setting-sources",
         "--settings",
@@ -89,6 +90,8 @@ pub(crate) static PROFILE: Profile = {
     profile.filtered_search = Some("Grep");
     profile.enables = Capability::ALL;
     profile.takes_mcp_config = true;
+    profile.continues = true;
+    profile.reports_cost = true;
     profile.structured_output = true;
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;

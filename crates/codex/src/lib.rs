@@ -1,5 +1,6 @@
 //! Codex as a longrein worker: its profile, its launch plan and a reader for its output.
 
+mod conversation;
 mod launch;
 mod profile;
 mod rehearsal;
@@ -26,6 +27,10 @@ impl Provider for Codex {
 
     fn plan(&self, request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
         launch::plan(request, host)
+    }
+
+    fn meter(&self) -> Option<Box<dyn longrein_core::Meter>> {
+        Some(Box::new(conversation::Rollout::default()))
     }
 
     fn reader(&self, terms: &Terms) -> Box<dyn Reader> {

@@ -61,6 +61,7 @@ pub(crate) static PROFILE: Profile = {
     profile.gated = true;
     profile.enables = &[Capability::Skills, Capability::Subagents];
     profile.takes_mcp_config = true;
+    profile.continues = true;
     profile.structured_output = true;
     // Nothing is printed until a message is whole, however long the model reasons.
     profile.deadlines.stall = Duration::from_secs(900);

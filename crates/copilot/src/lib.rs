@@ -1,5 +1,6 @@
 //! GitHub Copilot CLI as a longrein worker: its profile, its launch plan and a reader for its output.
 
+mod conversation;
 mod launch;
 mod profile;
 mod rehearsal;
@@ -26,6 +27,10 @@ impl Provider for Copilot {
 
     fn plan(&self, request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
         launch::plan(request, host)
+    }
+
+    fn meter(&self) -> Option<Box<dyn longrein_core::Meter>> {
+        Some(Box::new(stream::Witness::default()))
     }
 
     fn reader(&self, terms: &Terms) -> Box<dyn Reader> {

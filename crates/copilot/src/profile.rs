@@ -17,6 +17,8 @@ pub(crate) static PROFILE: Profile = {
     profile.help_args = &["--no-auto-update", "--help"];
     profile.flags = &[
         "--model",
+        "--resume",
+        "--session-id",
         "--reasoning-effort",
         "--output-format",
         "--no-ask-user",
@@ -70,6 +72,7 @@ pub(crate) static PROFILE: Profile = {
     ];
     profile.service = Some(crate::service::find);
     profile.auto_model = true;
+    profile.continues = true;
     profile.hook_dialect = Some("copilot");
     profile.gated = true;
     profile.enables = &[Capability::Skills, Capability::Subagents, Capability::Web];

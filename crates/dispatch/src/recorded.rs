@@ -8,6 +8,7 @@ use longrein_core::{
 };
 
 use crate::after::Form;
+use crate::conversation::Saved;
 use crate::record::Ending;
 use crate::session::{Numbering, add_turn};
 use crate::{Record, RecordedTurn};
@@ -75,6 +76,13 @@ impl Record {
             let verdicts = replay_all(provider, turns.iter().map(|turn| (turn, None)), observe)?;
             let mut verdict = verdicts.ok_or_else(|| unreadable(io::ErrorKind::NotFound.into()))?;
             verdict.run_id = Some(self.id().clone());
+            let counted = Saved::read(self.folder()).ok().flatten().map(|saved| saved.turn_usage);
+            if let (Some(counted), Some(last)) = (counted, verdict.rounds.last_mut())
+                && last.usage.tokens() == 0
+            {
+                last.usage = counted;
+                verdict.usage += counted;
+            }
             return Ok(verdict);
         };
         let endings = closing.earlier.iter().chain([&closing.ending]).map(Some);

@@ -6,11 +6,11 @@ use std::path::Path;
 use longrein_core::{ConversationFiles, Meter, Usage};
 use serde::Deserialize;
 
-/// `folder` is the run's own `.gemini`, which holds no other conversation. Gemini finds a chat
+/// `home` is the run's own, which holds no other conversation. Gemini finds a chat
 /// through the name that `projects.json` has for the workspace.
-pub(crate) fn files(folder: &Path) -> ConversationFiles {
+pub(crate) fn files(home: &Path) -> ConversationFiles {
     let patterns = ["tmp/*/chats/session-*.jsonl", "tmp/*/.project_root", "projects.json"];
-    ConversationFiles::new(folder, patterns)
+    ConversationFiles::new(home.join(".gemini"), patterns)
 }
 
 #[derive(Deserialize)]

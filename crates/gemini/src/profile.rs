@@ -16,6 +16,7 @@ pub(crate) static PROFILE: Profile = {
     profile.flags = &[
         "-m",
         "-o",
+        "--resume",
         "--acp",
         "--approval-mode",
         "--admin-policy",
@@ -47,6 +48,7 @@ pub(crate) static PROFILE: Profile = {
     // Past its estimate of a million tokens, at four bytes each, Gemini calls no model.
     profile.max_brief_bytes = 3 << 20;
     profile.service = Some(crate::service::find);
+    profile.continues = true;
     profile.hook_dialect = Some("gemini");
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;

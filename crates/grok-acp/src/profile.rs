@@ -36,6 +36,7 @@ pub(crate) static PROFILE: Profile = {
         "--deny",
         "--json-schema",
         "--session-id",
+        "--resume",
         "--no-leader",
     ];
     profile.subcommand_flags = &["--no-leader"];
@@ -78,6 +79,7 @@ pub(crate) static PROFILE: Profile = {
     profile.hook_dialect = Some("grok");
     profile.enables = &[Capability::Skills, Capability::Subagents, Capability::Web];
     profile.takes_mcp_config = true;
+    profile.continues = true;
     profile.structured_output = true;
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;

@@ -33,7 +33,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     if let Some(effort) = &request.effort {
         plan.push(["--effort", effort]);
     }
-    plan.push(["--permission-mode", PERMISSION_MODE, "--no-session-persistence"]);
+    plan.push(["--permission-mode", PERMISSION_MODE]);
     if host.flags.contains("--permission-prompts") {
         plan.push(["--permission-prompts", "none"]);
     }
@@ -78,6 +78,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     let path = settings::staged(host);
     plan.push(["--settings", &path.to_string_lossy()]);
     plan.files.push(Staged::File { path, contents: settings.to_string() });
+    crate::conversation::plan(request, host, &mut plan);
     Ok(plan)
 }
 

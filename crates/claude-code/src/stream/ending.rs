@@ -104,6 +104,11 @@ impl Ending {
         silent.then(|| Event::Notice { detail: detail.into() })
     }
 
+    /// Whether `--max-budget-usd` ended the run.
+    pub(super) fn spent_its_budget(&self) -> bool {
+        self.subtype == "error_max_budget_usd"
+    }
+
     /// Why this is not the end of a finished run.
     pub(super) fn problem(&self, heard: &Heard) -> Option<Problem> {
         let said = self.result.clone().unwrap_or_else(|| self.errors.join("; "));

@@ -29,6 +29,7 @@ pub(super) enum Line<'a> {
 pub(super) struct System {
     pub(super) subtype: String,
     pub(super) session_id: Option<String>,
+    pub(super) cwd: Option<std::path::PathBuf>,
     #[serde(default)]
     pub(super) tools: Vec<String>,
     #[serde(rename = "permissionMode")]
@@ -60,6 +61,18 @@ pub(super) struct RateLimit {
     pub(super) status: String,
     #[serde(rename = "resetsAt")]
     pub(super) resets_at: Option<f64>,
+}
+
+/// The `stream_event` that closes a response, and alone has its count of output.
+#[derive(Deserialize)]
+pub(super) struct Closing {
+    pub(super) event: ClosingEvent,
+    pub(super) api_message_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ClosingEvent {
+    pub(super) usage: Tokens,
 }
 
 /// An `assistant` or a `user` line.
@@ -104,7 +117,7 @@ pub(super) struct Block<'a> {
     pub(super) id: String,
     pub(super) name: String,
     pub(super) input: Option<&'a RawValue>,
-    /// A tool's output, which is worth decoding only when it is an error.
+    /// A tool's output.
     pub(super) content: Option<&'a RawValue>,
     pub(super) is_error: Option<bool>,
 }

@@ -10,12 +10,13 @@ use std::time::UNIX_EPOCH;
 
 use longrein_core::{
     Event, Exit, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms, ToolOutcome,
-    Usage, read_tagged,
+    read_tagged,
 };
 
 use self::ending::{Ending, Heard, api_error, gives_terminal_reason};
-use self::line::{Line, System, Turn};
+use self::line::{Closing, Line, System, Turn};
 use self::tasks::Tasks;
+use crate::conversation::Tally;
 use crate::launch::ANSWER_TOOL;
 
 /// `system` lines that say nothing about the verdict, by how their subtype starts.
@@ -60,7 +61,7 @@ pub(crate) struct Stream {
     old_release: bool,
     /// Why the last message stopped, where a release says so there.
     stop_reason: Option<String>,
-    usage: Usage,
+    tally: Tally,
     /// When a subscription's limit lifts, in Unix seconds.
     resets_at: Option<u64>,
 }
@@ -80,6 +81,8 @@ impl Stream {
                 self.old_release = system
                     .claude_code_version
                     .is_some_and(|version| !gives_terminal_reason(&version));
+                let resumed = self.terms.resumed.as_ref().zip(system.cwd);
+                events.extend(resumed.and_then(|(resumed, cwd)| resumed.check_folder(&cwd)));
                 events.extend(system.session_id.map(|id| Event::Session { id }));
                 for server in system.mcp_servers.iter().filter(|at| at.status == "failed") {
                     let detail = format!("the MCP server {} did not start", server.name);
@@ -107,6 +110,10 @@ impl Stream {
             return events.extend(self.error(&turn).filter(|_| own).map(Event::Fault));
         }
         let message = turn.message;
+        if let Some(tokens) = message.usage {
+            let id = message.id.as_deref().unwrap_or_default();
+            events.extend(self.tally.count(id, tokens.usage()).map(Event::Usage));
+        }
         if own && (message.id.is_none() || message.id != self.message) {
             self.message = Some(message.id.unwrap_or_default());
             events.extend(message.model.map(|name| Event::Model { name }));
@@ -115,11 +122,6 @@ impl Stream {
             self.stop_reason = None;
             self.resumed = std::mem::take(&mut self.resuming);
             events.extend((!self.resumed).then_some(Event::Response));
-            // A first count, for a run that never reaches its result.
-            if let Some(tokens) = message.usage {
-                self.usage += tokens.usage();
-                events.push(Event::Usage(self.usage));
-            }
         }
         if own && message.stop_reason.is_some() {
             self.stop_reason = message.stop_reason;
@@ -168,6 +170,9 @@ impl Stream {
             if block.kind == "text" && turn.parent_tool_use_id.is_none() {
                 self.prompt(&turn, &block.text, events);
             } else if let Some(call) = self.calls.take(&block.id) {
+                let output = block.output();
+                let exit_code = tools::exit_code(&call, &output, block.is_error == Some(true));
+                events.push(Event::tool_output(&call.id, exit_code, &output));
                 let mut outcome = ToolOutcome::Done;
                 if block.is_error == Some(true) {
                     let mut decisions = turn.tool_result_meta.iter();
@@ -220,7 +225,14 @@ impl Stream {
     }
 
     fn end(&mut self, ending: Ending, events: &mut Vec<Event>) {
-        events.push(Event::Usage(ending.usage()));
+        events.push(Event::Usage(match &self.terms.resumed {
+            Some(earlier) => self.tally.share_of(ending.usage(), earlier),
+            None => ending.usage(),
+        }));
+        if ending.spent_its_budget() && self.terms.limits.max_cost.is_some() {
+            let detail = "the run went past its cap on cost; raise --max-cost";
+            events.push(Event::fault(Reason::BudgetSpent, detail));
+        }
         if let Some(denial) = ending.permission_denials.first().filter(|_| !self.any_denied) {
             events
                 .push(Event::fault(Reason::ToolDenied, format!("{} was denied", denial.tool_name)));
@@ -277,6 +289,13 @@ impl Reader for Stream {
             Some(Line::ConversationReset) => {
                 self.forget_answer();
                 events.push(Event::Response);
+            }
+            Some(Line::StreamEvent) if line.contains(r#""message_delta""#) => {
+                if let Ok(Closing { event, api_message_id }) = serde_json::from_str(line)
+                    && let Some(id) = api_message_id.as_ref().or(self.message.as_ref())
+                {
+                    events.extend(self.tally.count(id, event.usage.usage()).map(Event::Usage));
+                }
             }
             Some(Line::StreamEvent) | None => {}
         }

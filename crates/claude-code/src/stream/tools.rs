@@ -29,6 +29,13 @@ pub(super) fn call(block: &Block) -> ToolCall {
         },
     };
     ToolCall::new(&block.id, &block.name, kind, subject.unwrap_or_default())
+        .with_input(block.input.map_or("", |json| json.get()))
+}
+
+/// A command's exit code, which stands at the start of its result unless it is 0.
+pub(super) fn exit_code(call: &ToolCall, text: &str, is_error: bool) -> Option<i64> {
+    let stated = || text.strip_prefix("Exit code ")?.lines().next()?.parse().ok();
+    if is_error { stated() } else { Some(0) }.filter(|_| call.kind == ToolKind::Shell)
 }
 
 /// How a call ended whose result is flagged as an error.
@@ -41,11 +48,9 @@ pub(super) fn outcome(
     let text = text.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
     let refused_by = decision.and_then(|decision| decision.refused_by.as_deref());
     let not_run = decision.is_some_and(|decision| decision.non_execution_kind.is_some());
-    let exit_code = text.strip_prefix("Exit code ").filter(|_| call.kind == ToolKind::Shell);
-    let exit_code = exit_code.and_then(|rest| rest.lines().next()?.parse().ok());
     let missing = text.starts_with("Error: No such tool available");
     let detail = text.to_owned();
-    match exit_code {
+    match exit_code(call, text, true) {
         _ if refused_by == Some("dont_ask") => unapproved(call, terms),
         None if refused_by.is_none() && text.starts_with("Cancelled: parallel tool call") => {
             ToolOutcome::Failed { detail }

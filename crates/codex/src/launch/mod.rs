@@ -71,6 +71,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     servers::start(request, host, &mut plan)?;
     hooks::install(request, host, &settings, &mut plan)?;
     plan.witnesses.push(settings.home.join("sessions/*/*/*/rollout-*-{session}.jsonl"));
+    crate::conversation::plan(&settings.home, host, &mut plan);
     plan.push(["-"]);
     Ok(plan)
 }

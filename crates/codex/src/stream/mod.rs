@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use crate::conversation::Tokens;
 use hidden::Hidden;
 use tools::Item;
 use witness::Witness;
@@ -44,14 +45,6 @@ struct Message {
     message: String,
 }
 
-#[derive(Deserialize)]
-struct Tokens {
-    input_tokens: Option<u64>,
-    cached_input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    reasoning_output_tokens: Option<u64>,
-}
-
 #[derive(Default)]
 pub(crate) struct Stream {
     launched: bool,
@@ -76,6 +69,7 @@ impl Stream {
             launched: terms.launched,
             counts_rulings: terms.launched && !terms.gated,
             structured: terms.structured,
+            witness: Witness::new(terms),
             ..Self::default()
         }
     }
@@ -99,12 +93,12 @@ impl Stream {
                 events.push(Event::Terminal);
             }
             Line::Finished { usage: tokens } => {
-                let usage = self.completed.insert(Usage::default());
-                usage.input_tokens = tokens.input_tokens;
-                usage.cached_input_tokens = tokens.cached_input_tokens;
-                usage.output_tokens = tokens.output_tokens;
-                usage.reasoning_tokens = tokens.reasoning_output_tokens;
-                events.extend([Event::Usage(*usage), Event::Terminal]);
+                self.completed = Some(tokens.usage());
+                // That of a continued thread covers its earlier turns, so the meter has to count.
+                events.extend(
+                    self.completed.filter(|_| !self.witness.is_resumed()).map(Event::Usage),
+                );
+                events.push(Event::Terminal);
             }
             Line::Progress => {}
         }

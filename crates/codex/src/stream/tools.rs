@@ -73,12 +73,14 @@ impl Tools {
         hidden: &mut Hidden,
         events: &mut Vec<Event>,
     ) -> bool {
+        let mut output = None;
         let (call, outcome) = match item {
             Item::CommandExecution { id, command, aggregated_output, exit_code, status } => {
                 let outcome = match exit_code.filter(|_| status != "declined") {
                     Some(code) => hidden.weigh_command(code, &aggregated_output, events),
                     None => outcome(&status, &aggregated_output),
                 };
+                output = Some(Event::tool_output(&id, exit_code, &aggregated_output));
                 (ToolCall::new(id, "exec_command", ToolKind::Shell, script(command)), outcome)
             }
             Item::FileChange { id, changes, status } => {
@@ -105,6 +107,7 @@ impl Tools {
         if completed {
             self.running.take(&id);
             hidden.remember(&outcome);
+            events.extend(output);
             events.push(Event::ToolFinished { id, outcome });
         }
         true

@@ -34,6 +34,9 @@ enum Entry<'a> {
     SessionMeta {
         payload: Identity,
     },
+    TurnContext {
+        payload: Context,
+    },
     EventMsg {
         #[serde(borrow)]
         payload: &'a RawValue,
@@ -48,6 +51,11 @@ enum Entry<'a> {
 #[derive(Deserialize)]
 struct Identity {
     id: String,
+}
+
+#[derive(Deserialize)]
+struct Context {
+    cwd: std::path::PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -130,6 +138,7 @@ struct Window {
 #[derive(Default)]
 pub(super) struct Witness {
     given: bool,
+    resumed: Option<longrein_core::Resumed>,
     id: Option<String>,
     /// Set once the turn is complete, to the time if that is known.
     completed_at: Option<Option<u64>>,
@@ -145,6 +154,16 @@ pub(super) struct Witness {
 }
 
 impl Witness {
+    /// The lines of a later turn do not name the thread, but their file does.
+    pub(super) fn new(terms: &longrein_core::Terms) -> Self {
+        let resumed = terms.resumed.clone();
+        Self { id: resumed.as_ref().map(|resumed| resumed.id.clone()), resumed, ..Self::default() }
+    }
+
+    pub(super) fn is_resumed(&self) -> bool {
+        self.resumed.is_some()
+    }
+
     pub(super) fn line(&mut self, line: &str, hidden: &mut Hidden, events: &mut Vec<Event>) {
         self.given = true;
         // The file is Codex's own store, with many kinds of line that say nothing about a verdict.
@@ -152,6 +171,9 @@ impl Witness {
             Some(Entry::Ruling) => self.rulings += 1,
             Some(Entry::ToolOutput { payload }) => self.suspect(payload),
             Some(Entry::SessionMeta { payload }) => self.id = Some(payload.id),
+            Some(Entry::TurnContext { payload }) => {
+                events.extend(self.resumed.as_ref().and_then(|it| it.check_folder(&payload.cwd)));
+            }
             Some(Entry::EventMsg { payload }) => self.read(payload, None, hidden, events),
             Some(Entry::ResponseItem { payload, metadata }) => {
                 let response = metadata.and_then(|origin| origin.sampled_through_sequence);

@@ -39,6 +39,7 @@ pub(super) fn stage(
     let as_installed = request.as_installed();
     let home = host.rehearsal.as_ref().map_or(&host.scratch, |at| &at.home).join(".copilot");
     plan.set("COPILOT_HOME", home.display());
+    crate::conversation::plan(&home, host, plan);
     plan.witnesses.push(home.join("session-state/*/events.jsonl"));
 
     let copied = INSTRUCTIONS.iter().chain(INSTALLED.iter().filter(|_| as_installed));

@@ -14,7 +14,7 @@ use longrein_core::{
 };
 
 use self::line::{Line, Message, ToolEnd};
-use self::witness::Witness;
+pub(crate) use self::witness::Witness;
 
 /// After a stop hook has objected this often, Copilot ends the run whatever it says next.
 const MAX_OBJECTIONS: u64 = 8;
@@ -45,7 +45,7 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn new(terms: &Terms) -> Self {
-        Self { terms: terms.clone(), ..Self::default() }
+        Self { terms: terms.clone(), witness: Witness::new(terms), ..Self::default() }
     }
 
     fn read(&mut self, line: Line, events: &mut Vec<Event>) {
@@ -137,6 +137,11 @@ impl Stream {
             let detail = format!("Copilot ran {}, which the run does not offer", call.name);
             events.push(Event::fault(Reason::PermissionsWidened, detail));
         }
+        // The line that closes a command's output has another number each time.
+        let output =
+            end.result.content.rsplit_once("<shellId: ").map_or(&*end.result.content, |it| it.0);
+        let exit_code = end.shell_execution.as_ref().and_then(|execution| execution.exit_code);
+        events.push(Event::tool_output(&id, exit_code, output));
         events.push(Event::ToolFinished { id, outcome: tools::outcome(&call, end, &self.terms) });
     }
 

@@ -25,6 +25,7 @@ pub(super) fn call(start: ToolStart) -> ToolCall {
         None => (ToolKind::Other, None),
     };
     ToolCall::new(start.tool_call_id, name, kind, subject.unwrap_or_default())
+        .with_input(start.arguments.map_or("", |json| json.get()))
 }
 
 /// Whether a launch under `terms` can offer this tool.

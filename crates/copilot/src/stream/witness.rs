@@ -1,7 +1,7 @@
 //! The session's `events.jsonl`. Only this file says why a response ended: on standard output, an
 //! answer that a filter or the token limit cut short looks like any other.
 
-use longrein_core::{Problem, Reason, Usage, read_tagged};
+use longrein_core::{Meter, Problem, Reason, Terms, Usage, read_tagged};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -38,7 +38,7 @@ struct Call {
 }
 
 #[derive(Default)]
-pub(super) struct Witness {
+pub(crate) struct Witness {
     /// From the stream's `result`.
     pub(super) session: Option<String>,
     in_session: bool,
@@ -49,7 +49,21 @@ pub(super) struct Witness {
     pub(super) usage: Usage,
 }
 
+impl Meter for Witness {
+    /// The meter is given only this session's log, but not its start.
+    fn line(&mut self, line: &str) -> Usage {
+        self.in_session = true;
+        Self::line(self, line);
+        self.usage
+    }
+}
+
 impl Witness {
+    /// The lines of a later turn do not name the session, and the run's home holds no other.
+    pub(super) fn new(terms: &Terms) -> Self {
+        Self { in_session: terms.resumed.is_some(), ..Self::default() }
+    }
+
     pub(super) fn line(&mut self, line: &str) {
         // A line that is lost here is missed when the record is matched with the stream.
         match read_tagged(line, &mut Vec::new()) {

@@ -173,6 +173,7 @@ impl Files {
         let Some(saved) = &mut self.saved else { return Ok(()) };
         saved.usage = self.earlier;
         saved.usage += usage;
+        saved.turn_usage = usage;
         saved.played = self.script.as_ref().map(Progress::played).unwrap_or_default();
         saved.update(&self.secrets)
     }

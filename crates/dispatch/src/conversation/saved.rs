@@ -26,6 +26,9 @@ pub(crate) struct Saved {
     files: ConversationFiles,
     /// Of all turns so far, in this run and in those that it continues.
     pub(crate) usage: Usage,
+    /// Of the last turn alone, which a killed run has nowhere else.
+    #[serde(default)]
+    pub(crate) turn_usage: Usage,
     /// In a rehearsal, how often each step of the script has been played.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) played: Vec<u64>,
@@ -38,8 +41,8 @@ pub(crate) struct Saved {
 
 impl Saved {
     pub(super) fn new(record: PathBuf, id: String, files: ConversationFiles) -> Self {
-        let (usage, played, copied) = Default::default();
-        Self { version: stored::VERSION, id, files, usage, played, record, copied }
+        let (usage, turn_usage, played, copied) = Default::default();
+        Self { version: stored::VERSION, id, files, usage, turn_usage, played, record, copied }
     }
 
     /// The conversation of the record in this folder, if it has one.

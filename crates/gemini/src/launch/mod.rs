@@ -36,6 +36,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     if !over_acp {
         plan.stdin = Some(brief::as_plain_text(request, host, &mut plan.notes));
         plan.push(["-o", "stream-json"]);
+        plan.push(host.resume.iter().flat_map(|id| ["--resume", id]));
     }
     plan.push(["--approval-mode", "default", "--skip-trust"]);
     if !request.as_installed() {
@@ -52,6 +53,8 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     plan.files.push(Staged::File { path, contents });
 
     home::stage(request, host, &mut plan)?;
+    plan.conversation =
+        plan.env.get("GEMINI_CLI_HOME").map(|home| crate::conversation::files(home.as_ref()));
     sandbox::confine(request, host, &mut plan)?;
     if over_acp {
         acp::open(request, host, &mut plan)?;

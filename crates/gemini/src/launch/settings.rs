@@ -66,6 +66,10 @@ pub(super) fn for_run(
         "hooks": hooks(host, plan)?,
     });
     merge(&mut settings, fixed);
+    if request.limits.max_repeats.is_some() {
+        // Gemini's own count stops at five, whatever the calls return.
+        merge(&mut settings, json!({ "model": { "disableLoopDetection": true } }));
+    }
     if let Some(effort) = &request.effort {
         merge(&mut settings, thinking(request.model.as_str(), effort)?);
     }

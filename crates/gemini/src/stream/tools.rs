@@ -70,12 +70,17 @@ impl Tools {
             None => ToolKind::Other,
         };
         self.any = true;
-        self.running.start(ToolCall::new(call.tool_id, name, kind, subject), events);
+        self.running.start(
+            ToolCall::new(call.tool_id, name, kind, subject)
+                .with_input(call.parameters.map_or("", RawValue::get)),
+            events,
+        );
     }
 
     pub(super) fn finish(&mut self, result: ToolResult, launched: bool, events: &mut Vec<Event>) {
         let kind = self.running.take(&result.tool_id).map(|call| call.kind);
         let output = result.output.unwrap_or_default();
+        events.push(Event::tool_output(&result.tool_id, None, &output));
         let outcome = match result.error {
             Some(failure) if failure.kind == "stop_execution" => {
                 events.push(Event::fault(Reason::Cancelled, &failure.message));

@@ -43,6 +43,7 @@ pub(super) fn plan(
         own.extend([&grok_home, &host.home.join(".claude")].map(|home| home.join("skills/**")));
     }
     plan.tool_paths.extend(own.into_iter().map(|glob| Mount::new(glob, Access::ReadOnly)));
+    plan.conversation = Some(super::conversation(&grok_home));
     plan.witnesses.push(grok_home.join("sessions/*/{session}/chat_history.jsonl"));
 
     let mut opening = Opening::new(request, host);

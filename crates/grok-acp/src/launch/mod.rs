@@ -7,11 +7,11 @@ mod rules;
 mod settings;
 mod survey;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use longrein_core::{
-    Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Reason, Request, Staged,
+    Access, ConversationFiles, HostFacts, LaunchPlan, Mount, Probe, Problem, Reason, Request,
+    Staged,
 };
 
 pub(crate) use rules::UNRULED_WRITES;
@@ -73,9 +73,10 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     }
 
     if host.flags.contains("--session-id") {
-        let session = session_id(host);
+        let session = host.conversation_id();
         plan.witnesses.push(grok_home.join("sessions/*").join(&session).join("chat_history.jsonl"));
-        plan.push(["--session-id", &session]);
+        plan.push([if host.resume.is_some() { "--resume" } else { "--session-id" }, &session]);
+        plan.conversation = Some(conversation(&grok_home).named(session));
     }
     close_temporary_workspace(request, host, &grok_home, &mut plan);
     Ok(plan)
@@ -104,13 +105,10 @@ pub(crate) fn is_our_session(id: &str) -> bool {
     id.len() == 36 && id.get(13..15) == Some("-8")
 }
 
-/// A UUID for this run, so that its history can be found without reading the stream first.
-fn session_id(host: &HostFacts) -> String {
-    let half = |salt: u8| {
-        let mut hasher = DefaultHasher::new();
-        (salt, &host.id, &host.scratch).hash(&mut hasher);
-        hasher.finish()
-    };
-    let hex = format!("{:016x}{:016x}", half(0), half(1));
-    format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+fn conversation(grok_home: &Path) -> ConversationFiles {
+    let names = ["chat_history.jsonl", "summary.json", "updates.jsonl"];
+    ConversationFiles::new(
+        grok_home.join("sessions"),
+        names.map(|name| format!("*/{{session}}/{name}")),
+    )
 }

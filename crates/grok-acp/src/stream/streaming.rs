@@ -45,6 +45,7 @@ enum Line<'a> {
 #[derive(Default)]
 pub(crate) struct Streaming {
     launched: bool,
+    resumed: bool,
     structured: bool,
     /// The current response has begun and no `usage` line has closed it.
     open: bool,
@@ -65,7 +66,12 @@ pub(crate) struct Streaming {
 
 impl Streaming {
     pub(crate) fn new(terms: &Terms) -> Self {
-        Self { launched: terms.launched, structured: terms.structured, ..Self::default() }
+        Self {
+            launched: terms.launched,
+            resumed: terms.resumed.is_some(),
+            structured: terms.structured,
+            ..Self::default()
+        }
     }
 
     fn begin_response(&mut self, events: &mut Vec<Event>) {
@@ -103,9 +109,9 @@ impl Streaming {
                 self.response.clear();
                 self.called_a_tool = true;
                 self.calls.start(tool.call(), events);
-                events.extend(tool.end(&mut self.calls));
+                tool.end(&mut self.calls, events);
             }
-            Line::ToolCallUpdate(tool) => events.extend(tool.end(&mut self.calls)),
+            Line::ToolCallUpdate(tool) => tool.end(&mut self.calls, events),
             Line::AvailableCommands { tools } if self.launched => {
                 events.extend(check_offer(&tools))
             }
@@ -117,7 +123,8 @@ impl Streaming {
                 events.push(ending::brief_was_summarised());
             }
             Line::End(end) => {
-                self.history_is_owed = self.launched && end.session().is_some_and(is_our_session);
+                self.history_is_owed =
+                    self.resumed || (self.launched && end.session().is_some_and(is_our_session));
                 end.emit(self.counted, self.structured, events);
                 events.extend(self.unfinished.take().map(|reason| ending::unfinished(&reason)));
             }

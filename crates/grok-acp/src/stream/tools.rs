@@ -73,30 +73,37 @@ impl Tool<'_> {
         let known = ON_OFFER.iter().find(|(known, _)| *known == name);
         let subject = detail::<Input>(self.raw_input).subject.unwrap_or_default();
         ToolCall::new(&self.tool_call_id, name, known.map_or(ToolKind::Other, |at| at.1), subject)
+            .with_input(self.raw_input.map_or("", RawValue::get))
     }
 
-    /// The event for a status that ends the call.
-    pub(super) fn end(self, calls: &mut OpenCalls) -> Option<Event> {
-        let status = self.status.as_ref()?.0.as_ref();
+    /// Emits the end of the call, if its status is one.
+    pub(super) fn end(self, calls: &mut OpenCalls, events: &mut Vec<Event>) {
+        let status = self.status.as_ref().map_or("pending", |word| word.0.as_ref());
         if ["pending", "in_progress"].contains(&status) {
-            return None;
+            return;
         }
         let call = calls.take(&self.tool_call_id);
         let outcome = match status {
             "completed" => {
                 let CommandOutput { exit_code, output_for_prompt } = detail(self.raw_output);
                 let output = output_for_prompt.unwrap_or_default();
+                let shown = if output.is_empty() { &self.text() } else { &output };
+                events.push(Event::tool_output(&self.tool_call_id, exit_code, shown));
                 ToolOutcome::of_command(exit_code.unwrap_or(0), &output)
             }
             "failed" => self.failure(call.as_ref()),
             other => ToolOutcome::Failed { detail: format!("it ended with the status `{other}`") },
         };
-        Some(Event::ToolFinished { id: self.tool_call_id, outcome })
+        events.push(Event::ToolFinished { id: self.tool_call_id, outcome });
+    }
+
+    fn text(&self) -> String {
+        let blocks: Vec<Block> = detail(self.content);
+        blocks.into_iter().filter_map(|block| block.content?.text).collect()
     }
 
     fn failure(&self, call: Option<&ToolCall>) -> ToolOutcome {
-        let blocks: Vec<Block> = detail(self.content);
-        let mut said: String = blocks.into_iter().filter_map(|block| block.content?.text).collect();
+        let mut said = self.text();
         if said.is_empty() {
             let raw = self.raw_output.map_or("it failed", RawValue::get);
             said = detail::<CommandOutput>(self.raw_output).output_for_prompt.unwrap_or(raw.into());

@@ -8,6 +8,7 @@ mod processes;
 mod proof;
 mod qualification;
 mod real_grok;
+mod real_sessions;
 mod records;
 mod reference;
 mod refusals;
