@@ -1,4 +1,5 @@
-//! Shows longrein driving the real Grok through a rehearsed brief, with no account and no tokens.
+//! Shows longrein driving the real Grok through a wrong fix, its red check and the repair, with no
+//! account and no tokens.
 
 use std::fs;
 
@@ -7,8 +8,11 @@ use anyhow::{Context, Result, ensure};
 use crate::vendor;
 use crate::workspace::{self, say};
 
-const BRIEF: &str = "Fix the typo in greet.sh, then run it.\n";
+const BRIEF: &str = "Fix the typo in greet.sh.\n";
 const BEFORE: &str = "echo Helo, world\n";
+const TEST: &str = r#"said=$(sh greet.sh)
+[ "$said" = "Hello, world" ] || { echo "expected Hello, world but it printed: $said"; exit 1; }
+"#;
 
 pub(crate) fn show() -> Result<()> {
     let grok = vendor::install_all(Some("grok"))?.pop().context("grok has no package")?;
@@ -17,14 +21,15 @@ pub(crate) fn show() -> Result<()> {
     let script = project.join("greet.sh");
     fs::create_dir(&project)?;
     fs::write(&script, BEFORE)?;
+    fs::write(project.join("test.sh"), TEST)?;
     fs::write(&brief, BRIEF)?;
 
     let options = [
         ("--provider", "grok".to_owned()),
         ("--rehearse", "xtask/demo.toml".to_owned()),
-        ("--sandbox", "workspace-write".to_owned()),
-        ("--allow", "Bash(sh *)".to_owned()),
-        ("--check", "sh greet.sh | grep Hello".to_owned()),
+        ("--preset", "code".to_owned()),
+        ("--check", "sh test.sh".to_owned()),
+        ("--protect", "test.sh".to_owned()),
         ("--brief", brief.display().to_string()),
         ("--cwd", project.display().to_string()),
         ("--bin", grok.display().to_string()),
