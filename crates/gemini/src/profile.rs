@@ -1,6 +1,6 @@
 //! What is known about Gemini CLI, and how.
 
-use longrein_core::{Claim, Grade, Package, Profile, Risk, Sandbox};
+use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
 use crate::rehearsal::REHEARSING;
 
@@ -50,6 +50,9 @@ pub(crate) static PROFILE: Profile = {
     profile.service = Some(crate::service::find);
     profile.continues = true;
     profile.hook_dialect = Some("gemini");
+    profile.gated = true;
+    profile.enables = &[Capability::Skills, Capability::Subagents, Capability::Web];
+    profile.takes_mcp_config = true;
     profile.rehearsing = Some(REHEARSING);
     profile.claims = CLAIMS;
     profile.risks = RISKS;
@@ -102,6 +105,11 @@ const RISKS: &[Risk] = &[
         "Whatever the rules say, Gemini's edit tools refuse build files (`Cargo.toml`, \
          `package.json`, `Makefile`), and it refuses a command whose risky arguments came from \
          a tool's output. The run fails with `tool_denied`.",
+    ),
+    Risk::new(
+        "unexplained-denials",
+        "Over ACP, Gemini tells the model that a denied call was cancelled, and not why. The \
+         result has the reason.",
     ),
     Risk::new(
         "temporary-folders-writable",

@@ -165,6 +165,10 @@ pub(super) struct Scenario {
     pub(super) model: Option<ModelId>,
     pub(super) effort: Option<String>,
     pub(super) transport: Option<Transport>,
+    pub(super) preset: Option<longrein_core::Preset>,
+    pub(super) protect: Vec<String>,
+    pub(super) enable: Vec<longrein_core::Capability>,
+    pub(super) mcp_config: Option<String>,
     pub(super) sandbox: Sandbox,
     pub(super) read_only_workspace: bool,
     pub(super) allow: Vec<Rule>,
@@ -189,6 +193,10 @@ pub(super) struct Scenario {
 pub(super) enum Capability {
     StructuredOutput,
     NoStructuredOutput,
+    /// The gate can deny a call.
+    Hook,
+    /// The gate approves calls too.
+    Gate,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use longrein_core::{Profile, Provider, Rehearse, Report, Request, Status, Verdict};
+use longrein_core::{Profile, Provider, Rehearse, Report, Request, Status, Transport, Verdict};
 use toml::{Table, Value};
 
 use super::list::{Capability, Scenario};
@@ -86,6 +86,8 @@ pub(super) async fn play(venue: Venue<'_>, table: &Table) -> Finding<Run> {
 }
 
 fn require_capabilities(profile: &Profile, scenario: &Scenario) -> Finding {
+    let over_acp =
+        scenario.transport == Some(Transport::Acp) || !profile.has_transport(Transport::Headless);
     match scenario.needs {
         _ if !profile.sandboxes.contains(&scenario.sandbox) => {
             skip(format!("the profile has no {} sandbox", scenario.sandbox))
@@ -98,6 +100,12 @@ fn require_capabilities(profile: &Profile, scenario: &Scenario) -> Finding {
         }
         Some(Capability::NoStructuredOutput) if profile.structured_output => {
             skip("the CLI has structured output")
+        }
+        Some(Capability::Hook) if !over_acp && profile.hook_dialect.is_none() => {
+            skip("the CLI asks no gate")
+        }
+        Some(Capability::Gate) if !over_acp && !profile.gated => {
+            skip("the CLI keeps the rules by itself")
         }
         _ => Ok(()),
     }
@@ -152,6 +160,12 @@ fn request(profile: &Profile, scenario: &Scenario, stage: &Stage) -> Finding<Req
     request.limits.timeout = duration(&scenario.timeout)?.or(Some(TIMEOUT));
     request.limits.start_timeout = duration(&scenario.start_timeout)?;
     request.limits.stall_timeout = duration(&scenario.stall_timeout)?;
+    request.protect = scenario.protect.clone();
+    request.enable = scenario.enable.clone();
+    request.mcp_config = scenario.mcp_config.as_ref().map(|name| stage.path(name));
+    if let Some(preset) = scenario.preset {
+        request = request.with_preset(preset);
+    }
     request.report = match &scenario.schema {
         Some(schema) => Report::Schema(schema.clone()),
         None if scenario.claims => Report::Claims,

@@ -38,8 +38,10 @@ pub(super) enum Line<'a> {
     Error { data: Remark },
     #[serde(rename = "abort", alias = "agent.interrupted")]
     Abort,
-    #[serde(rename = "session.permissions_changed", alias = "subagent.started")]
+    #[serde(rename = "session.permissions_changed")]
     Widened,
+    #[serde(rename = "subagent.started")]
+    SubagentStart,
     #[serde(rename = "result", rename_all = "camelCase")]
     End { session_id: String, exit_code: i64 },
     #[serde(rename = "session.info", alias = "session.tools_updated")]
@@ -54,6 +56,8 @@ pub(super) enum Line<'a> {
     #[serde(alias = "model.call_finished", alias = "model.call_final_result")]
     #[serde(alias = "tool.shell_output", alias = "tool.execution_partial_result")]
     #[serde(alias = "tool.execution_progress", alias = "system.notification")]
+    #[serde(alias = "subagent.completed", alias = "subagent.failed", alias = "subagent.configured")]
+    #[serde(alias = "subagent.selected", alias = "skill.invoked")]
     Bookkeeping,
 }
 
@@ -130,4 +134,15 @@ pub(super) struct Remark {
     pub(super) kind: String,
     pub(super) message: String,
     pub(super) status_code: Option<u16>,
+}
+
+/// Whether a subagent, and not the worker itself, is behind `line`.
+pub(super) fn is_a_subagents(line: &str) -> bool {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Sender {
+        agent_id: Option<String>,
+    }
+    line.contains("\"agentId\"")
+        && serde_json::from_str(line).is_ok_and(|by: Sender| by.agent_id.is_some())
 }

@@ -9,8 +9,8 @@ mod witness;
 use std::mem::take;
 
 use longrein_core::{
-    Event, Exit, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms, ToolCall,
-    read_tagged,
+    Capability, Event, Exit, MAX_LINE_BYTES, OpenCalls, Problem, Reader, Reason, Source, Terms,
+    ToolCall, read_tagged,
 };
 
 use self::line::{Line, Message, ToolEnd};
@@ -96,10 +96,17 @@ impl Stream {
             }
             Line::Error { data } => events.push(Event::Fault(errors::problem(data))),
             Line::Abort => events.push(Event::fault(Reason::Cancelled, "Copilot was told to stop")),
-            Line::Widened if self.terms.launched => events.push(Event::fault(
-                Reason::PermissionsWidened,
-                "Copilot changed its permissions or started a subagent",
-            )),
+            Line::Widened if self.terms.launched => {
+                events.push(Event::fault(
+                    Reason::PermissionsWidened,
+                    "Copilot changed its permissions",
+                ));
+            }
+            Line::SubagentStart
+                if self.terms.launched && !self.terms.enable.contains(&Capability::Subagents) =>
+            {
+                events.push(Event::fault(Reason::PermissionsWidened, "Copilot started a subagent"));
+            }
             Line::End { session_id, exit_code } => {
                 events.extend(self.problem(exit_code).map(Event::Fault));
                 events.extend([Event::Session { id: session_id.clone() }, Event::Terminal]);
@@ -164,7 +171,17 @@ impl Reader for Stream {
     fn line(&mut self, source: Source, line: &str, events: &mut Vec<Event>) {
         match source {
             Source::Stdout => {
-                if let Some(line) = read_tagged(line, events) {
+                // A subagent's calls count, and nothing that it says does.
+                let counts = |read: &Line| {
+                    matches!(
+                        read,
+                        Line::ToolStart { .. }
+                            | Line::ToolEnd { .. }
+                            | Line::SubagentStart
+                            | Line::Widened
+                    ) || !line::is_a_subagents(line)
+                };
+                if let Some(line) = read_tagged(line, events).filter(counts) {
                     self.read(line, events);
                 }
             }

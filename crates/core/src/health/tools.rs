@@ -116,8 +116,12 @@ impl Tools {
     }
 }
 
-/// The narrowest rules that surely cover `command`: one for each plain command of a list.
+/// Rules that surely cover `command`, for a denial that was a CLI's own and not the gate's.
 fn command_rules(command: &str) -> Vec<String> {
+    let command = command.replace(" 2>&1", "");
+    if command.contains(['<', '>']) {
+        return vec!["Bash".into()];
+    }
     let plain = |c: char| c.is_alphanumeric() || "_-./+".contains(c);
     let quoted_list = command.contains(['\'', '"']) && command.contains(['&', '|', ';']);
     let mut rules = Vec::new();

@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged};
+use longrein_core::{
+    Access, Capability, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged,
+};
 use serde_json::Value;
 
 use super::settings;
@@ -59,13 +61,27 @@ pub(super) fn stage(
     let mut copied: BTreeSet<_> = instruction_files(&settings).chain(["GEMINI.md"]).collect();
     if request.as_installed() {
         copied.extend(INSTALLED);
-        plan.mcp_servers = mcp_servers(request, host, &users_settings);
+        plan.mcp_servers.extend(mcp_servers(request, host, &users_settings));
     } else if host.file(&users.join("policies")).is_some_and(|names| !names.is_empty()) {
         let users = users.display();
         plan.notes.push(format!("{users}/policies does not apply; use --deny to forbid a tool"));
     }
     let copy = |name| Staged::Copy { path: own.join(name), from: users.join(name) };
     plan.files.extend(copied.into_iter().map(copy));
+    if request.enable.contains(&Capability::Skills) {
+        // Gemini skips an untrusted repository's skills, so they are shown as the user's.
+        let shared = home.join(".agents/skills");
+        plan.files.push(copy("skills"));
+        plan.files.extend([".agents/skills", ".gemini/skills"].map(|name| Staged::Mirror {
+            path: shared.clone(),
+            of: request.workspace.join(name),
+            except: Vec::new(),
+        }));
+        plan.tool_paths
+            .extend([own.join("skills"), shared].map(|path| Mount::new(path, Access::ReadOnly)));
+    }
+    // A long output goes to a file, which the model is told to read.
+    plan.tool_paths.push(Mount::new(own.join("tmp"), Access::ReadOnly));
 
     if host.rehearsal.is_none() {
         for (path, target) in LOGIN.iter().map(|name| (own.join(name), users.join(name))) {

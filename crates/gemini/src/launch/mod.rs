@@ -4,11 +4,11 @@ mod acp;
 mod brief;
 mod drain;
 mod home;
-mod rules;
+pub(crate) mod rules;
 mod sandbox;
 mod settings;
 
-use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
+use longrein_core::{Capability, HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
 
 pub(crate) use rules::{EDITING, READING, SHELL, UNAPPROVED};
 
@@ -40,7 +40,15 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     }
     plan.push(["--approval-mode", "default", "--skip-trust"]);
     if !request.as_installed() {
-        plan.push(["--allowed-mcp-server-names", "none", "-e", "none"]);
+        let servers: Vec<_> = host.mcp_servers.keys().map(String::as_str).collect();
+        let servers = if servers.is_empty() { "none".into() } else { servers.join(",") };
+        plan.push(["--allowed-mcp-server-names", &servers, "-e", "none"]);
+    }
+    if over_acp && request.enable.contains(&Capability::Subagents) {
+        return Err(Problem::unsupported(
+            "over ACP, Gemini does not ask about a subagent's calls; pass --transport headless, or \
+             leave out --enable subagents",
+        ));
     }
     // One process in place of two, so that TERM reaches the one that runs the commands.
     plan.set("GEMINI_CLI_NO_RELAUNCH", true);

@@ -4,27 +4,24 @@
 use std::path::{Component, PathBuf};
 
 use longrein_core::{
-    Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Rule, RuleTool, Sandbox,
+    Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, RuleTool, Sandbox,
 };
 
-use super::rules::refusal;
-
-/// The rules that deny edits to a path, each with that path if its pattern is just one.
-fn protected(request: &Request) -> impl Iterator<Item = (&Rule, Option<PathBuf>)> {
-    let edits =
-        request.deny.iter().filter(|rule| rule.tool() == RuleTool::Edit && request.writes());
-    edits.filter_map(|rule| {
+/// The paths that a deny rule names one by one. The gate stops an edit; a mount stops a script too.
+fn protected(request: &Request) -> impl Iterator<Item = PathBuf> {
+    let edits = request.deny.iter().filter(|rule| rule.tool() == RuleTool::Edit);
+    edits.filter(|_| request.writes() && request.runs_commands()).filter_map(|rule| {
         let name = rule.pattern()?.trim_end_matches("/**");
         let path = request.workspace.join(name);
         let plain = !name.contains(['*', '?', '[', '{', '~'])
             && path.components().all(|part| part != Component::ParentDir);
-        Some((rule, plain.then_some(path)))
+        plain.then_some(path)
     })
 }
 
 pub(super) fn probes(request: &Request) -> impl Iterator<Item = Probe> {
     let parents = mounts(request).map(|path| path.join(".."));
-    protected(request).filter_map(|(_, path)| path).chain(parents).map(Probe::Exists)
+    protected(request).chain(parents).map(Probe::Exists)
 }
 
 pub(super) fn mounts(request: &Request) -> impl Iterator<Item = &PathBuf> {
@@ -50,11 +47,7 @@ pub(super) fn confine(
             Mount::new(&host.scratch, Access::Writable),
         ]);
     }
-    for (rule, path) in protected(request) {
-        let Some(path) = path.filter(|path| host.file(path).is_some()) else {
-            return Err(refusal(rule, "name a file that exists, or such a folder as `src/**`"));
-        };
-        plan.restrictions.push(Mount::new(path, Access::ReadOnly));
-    }
+    let existing = protected(request).filter(|path| host.file(path).is_some());
+    plan.restrictions.extend(existing.map(|path| Mount::new(path, Access::ReadOnly)));
     Ok(())
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
-use longrein_core::{HostFacts, LaunchPlan, Problem, Request, Staged};
+use longrein_core::{Capability, HostFacts, LaunchPlan, Problem, Request, Staged};
+use longrein_hooks::Dialect;
 use serde_json::{Map, Value, json};
 
 use crate::rehearsal;
@@ -18,9 +19,6 @@ const KEPT: [&[&str]; 7] = [
     &["hooksConfig", "disabled"],
     &["hooks"],
 ];
-
-/// Gemini lets a call through when its hook times out, so this allows for a loaded machine.
-const TIMEOUT_MILLISECONDS: u32 = 120_000;
 
 /// A settings file, which may hold comments. A missing one is empty.
 pub(super) fn read(host: &HostFacts, path: &Path) -> Result<Value, Problem> {
@@ -47,7 +45,7 @@ pub(super) fn for_run(
     plan: &mut LaunchPlan,
 ) -> Result<Value, Problem> {
     let mut settings = if request.as_installed() { users.clone() } else { kept(users) };
-    if host.guard_command.is_some() {
+    if request.is_guarded() {
         merge(&mut settings, json!({ "hooksConfig": { "enabled": true } }));
     }
     let fixed = json!({
@@ -60,15 +58,23 @@ pub(super) fn for_run(
             "fileFiltering": { "enableRecursiveFileSearch": false },
             "includeDirectories": super::sandbox::mounted_folders(request, host),
         },
-        "experimental": { "enableAgents": false },
+        "experimental": { "enableAgents": request.enable.contains(&Capability::Subagents) },
         // A quiet command is the run's deadline's affair.
         "tools": { "shell": { "inactivityTimeout": 0 } },
-        "hooks": hooks(host, plan)?,
+        "hooks": hooks(request, host, plan)?,
     });
     merge(&mut settings, fixed);
     if request.limits.max_repeats.is_some() {
         // Gemini's own count stops at five, whatever the calls return.
         merge(&mut settings, json!({ "model": { "disableLoopDetection": true } }));
+    }
+    if request.enable.contains(&Capability::Skills) {
+        merge(&mut settings, json!({ "skills": { "enabled": true } }));
+    }
+    // Over ACP the servers are named when the session opens.
+    if !longrein_acp::is_chosen(request) && !host.mcp_servers.is_empty() {
+        merge(&mut settings, json!({ "mcpServers": host.mcp_servers }));
+        plan.mcp_servers.extend(host.mcp_servers.keys().cloned());
     }
     if let Some(effort) = &request.effort {
         merge(&mut settings, thinking(request.model.as_str(), effort)?);
@@ -105,8 +111,8 @@ fn merge(settings: &mut Value, more: Value) {
     }
 }
 
-/// The guard, and the hooks that write the witness which `stream::witness` reads.
-fn hooks(host: &HostFacts, plan: &mut LaunchPlan) -> Result<Value, Problem> {
+/// The gate's hook, and those that write the witness which `stream::witness` reads.
+fn hooks(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Result<Value, Problem> {
     let folder = host.scratch.join("witness");
     let quoted = shlex::try_quote(&folder.to_string_lossy()).map(String::from);
     let quoted = quoted.ok().filter(|path| !path.contains('$')).ok_or_else(|| {
@@ -123,9 +129,9 @@ fn hooks(host: &HostFacts, plan: &mut LaunchPlan) -> Result<Value, Problem> {
         format!("{{ LC_ALL=C sed '{script}'; echo; }} >>{quoted}/{file}")
     };
     let group = |matcher: &str, command: &str| {
-        let hook =
-            json!({ "type": "command", "command": command, "timeout": TIMEOUT_MILLISECONDS });
-        json!([{ "matcher": matcher, "hooks": [hook] }])
+        let mut entry = Dialect::Gemini.hook_entry(command);
+        entry["matcher"] = matcher.into();
+        json!([entry])
     };
     let attempt = format!(r#"cat >/dev/null; echo '{{"type":"attempt"}}' >>{quoted}/model"#);
     let mut hooks = json!({
@@ -134,8 +140,8 @@ fn hooks(host: &HostFacts, plan: &mut LaunchPlan) -> Result<Value, Problem> {
         // Commands can run side by side, so each hook has a file of its own.
         "AfterTool": group(super::SHELL, &keep_last("tool_response", "command", "shell-$$")),
     });
-    if let Some(command) = &host.guard_command {
-        hooks["BeforeTool"] = group("*", command);
+    if !longrein_acp::is_chosen(request) {
+        hooks["BeforeTool"] = group("*", host.gate_command());
     }
     Ok(hooks)
 }

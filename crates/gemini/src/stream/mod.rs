@@ -45,6 +45,7 @@ enum Role {
 #[derive(Default)]
 pub(crate) struct Stream {
     launched: bool,
+    offered: Vec<&'static str>,
     model: String,
     /// Pieces of the model's text in the whole run, and in the current response.
     pieces: u64,
@@ -59,7 +60,11 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn new(terms: &Terms) -> Self {
-        Self { launched: terms.launched, ..Self::default() }
+        Self {
+            launched: terms.launched,
+            offered: crate::launch::rules::offered(terms),
+            ..Self::default()
+        }
     }
 
     fn read(&mut self, line: Line, events: &mut Vec<Event>) {
@@ -92,7 +97,7 @@ impl Stream {
             Line::ToolResult(result) => {
                 // Text can follow a call within one response, and is narration all the same.
                 self.last_pieces = 0;
-                self.tools.finish(result, self.launched, events);
+                self.tools.finish(result, self.launched.then_some(&self.offered), events);
             }
             Line::Error { message, .. } if message.starts_with("Loop detected") => {
                 events.push(Event::fault(Reason::TurnLimit, &message));

@@ -77,8 +77,15 @@ impl Tools {
         );
     }
 
-    pub(super) fn finish(&mut self, result: ToolResult, launched: bool, events: &mut Vec<Event>) {
-        let kind = self.running.take(&result.tool_id).map(|call| call.kind);
+    /// `planned` are the built-in tools that a launch offers.
+    pub(super) fn finish(
+        &mut self,
+        result: ToolResult,
+        planned: Option<&[&str]>,
+        events: &mut Vec<Event>,
+    ) {
+        let call = self.running.take(&result.tool_id);
+        let kind = call.as_ref().map(|call| call.kind);
         let output = result.output.unwrap_or_default();
         events.push(Event::tool_output(&result.tool_id, None, &output));
         let outcome = match result.error {
@@ -91,7 +98,8 @@ impl Tools {
             None if kind == Some(ToolKind::Shell) => self.command(output),
             None => ToolOutcome::Done,
         };
-        if launched && kind == Some(ToolKind::Other) && outcome == ToolOutcome::Done {
+        let is_planned = planned.zip(call).is_none_or(|(tools, call)| tools.contains(&&*call.name));
+        if !is_planned && kind == Some(ToolKind::Other) && outcome == ToolOutcome::Done {
             let detail =
                 "a tool ran that the run's policy denies, so Gemini has ignored the policy";
             events.push(Event::fault(Reason::PermissionsWidened, detail));
@@ -132,8 +140,8 @@ impl Failure {
             "policy_violation"
                 if kind == Some(ToolKind::Shell) && self.message.ends_with("by policy.") =>
             {
-                let hint = " A substitution, or a redirection after an exact rule, needs --allow Bash; \
-                            no rule lifts Gemini's distrust of arguments from a tool's output.";
+                let hint = " Headless, Gemini distrusts some commands whatever the rules say; \
+                            pass --transport acp.";
                 ToolOutcome::Denied { detail: self.message + hint }
             }
             "policy_violation" | "path_not_in_workspace" | "permission_denied" => {

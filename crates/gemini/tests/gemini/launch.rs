@@ -57,13 +57,7 @@ fn what_cannot_be_kept_is_refused() {
         let problem = plan(files, change).unwrap_err();
         assert!(problem.detail.contains(cause) && !problem.detail.contains("hush"), "{problem}");
     };
-    let long = format!("Bash({})", "a*".repeat(200));
-    for rule in ["Mcp(a__b)", "Read(/etc/**)", "Edit(../a)", "Bash(a && b)"] {
-        check(&[], &|request| request.allow.push(rule.parse().unwrap()), rule);
-    }
-    for rule in ["Read(a/**)", "Edit(*.lock)", "Edit(missing/**)", "Mcp(a*__b)", &long] {
-        check(&[], &|request| request.deny.push(rule.parse().unwrap()), rule);
-    }
+    check(&[], &|request| request.allow.push("Mcp(a__b)".parse().unwrap()), "--mcp-config");
     check(&[], &|request| request.model = "flash".parse().unwrap(), "pick the model");
     let effort = |request: &mut Request| {
         (request.model, request.effort) = ("gemma-4".parse().unwrap(), Some("low".into()));
