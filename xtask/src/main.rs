@@ -21,6 +21,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use longrein_core::Transport;
 
 /// Chores of the longrein workspace.
 #[derive(Parser)]
@@ -40,6 +41,9 @@ enum Chore {
     Record {
         /// A provider's id [default: all]
         provider: Option<String>,
+        /// Rewrite only the fixtures of the scenarios whose name holds this text
+        #[arg(long, value_name = "NAME")]
+        only: Option<String>,
     },
     /// Install the pinned CLIs into .vendor, or $LONGREIN_VENDOR_DIR
     Install {
@@ -65,6 +69,9 @@ enum Chore {
     NewProvider {
         /// Its id, in kebab-case
         name: String,
+        /// The CLI is driven over the Agent Client Protocol
+        #[arg(long)]
+        acp: bool,
     },
 }
 
@@ -91,7 +98,9 @@ fn run(chore: Chore) -> Result<bool> {
         Chore::Qualify(options) => return qualify::qualify(&options),
         Chore::Bench(options) => return bench::bench(&options),
         Chore::Cluster(options) => return cluster::prove(&options),
-        Chore::Record { provider } => return qualify::record(provider.as_deref()),
+        Chore::Record { provider, only } => {
+            return qualify::record(provider.as_deref(), only.as_deref());
+        }
         Chore::Install { provider } => {
             for program in vendor::install_all(provider.as_deref())? {
                 workspace::say(program.display());
@@ -102,7 +111,10 @@ fn run(chore: Chore) -> Result<bool> {
         Chore::Semver => return semver::check(),
         Chore::Dist(options) => dist::dist(&options)?,
         Chore::TryInstall { origin, debug } => downstream::try_install(origin, debug)?,
-        Chore::NewProvider { name } => scaffold::create(workspace::root(), &name)?,
+        Chore::NewProvider { name, acp } => {
+            let transport = if acp { Transport::Acp } else { Transport::Headless };
+            scaffold::create(workspace::root(), &name, transport)?;
+        }
     }
     Ok(true)
 }

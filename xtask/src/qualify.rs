@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use longrein_conformance::{Faults, Outcome, Row, Scenarios, Suite, Tally};
+use longrein_conformance::{Faults, Outcome, Row, Scenarios, Suite, Tally, record_part};
 use longrein_core::{ModelId, Provider, Version};
 
 use crate::workspace::{self, say};
@@ -110,7 +110,7 @@ pub(crate) fn qualify(options: &Options) -> Result<bool> {
     close(&tally, &drift)
 }
 
-pub(crate) fn record(id: Option<&str>) -> Result<bool> {
+pub(crate) fn record(id: Option<&str>, only: Option<&str>) -> Result<bool> {
     let installed = vendor::install_all(id)?;
     ensure!(!installed.is_empty(), "there is no package to install, and so nothing to record");
     if let Some(held) = enclosure::run_again_inside()? {
@@ -126,13 +126,16 @@ pub(crate) fn record(id: Option<&str>) -> Result<bool> {
         };
         let fixtures = workspace::fixtures(profile.id);
         let scenarios = Scenarios::read(profile, &workspace::scenarios(profile.id)?)?;
-        let played = block_on(suite(provider, &mut tally).scenarios(&scenarios, &bin))?;
+        let played = block_on(
+            suite(provider, &mut tally).only(only.unwrap_or_default()).scenarios(&scenarios, &bin),
+        )?;
         let id = profile.id;
         if tally.with(Outcome::Failed).any(|row| row.provider == id) {
             remarks.push(format!("{id}: nothing was recorded, because a check failed"));
             continue;
         }
-        for (name, why) in longrein_conformance::record(provider, &fixtures, &played)? {
+        let record = if only.is_some() { record_part } else { longrein_conformance::record };
+        for (name, why) in record(provider, &fixtures, &played)? {
             remarks.push(format!("{id}: left out {name}: {why}"));
         }
     }

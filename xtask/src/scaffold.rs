@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use longrein_core::Transport;
 use toml_edit::{Array, DocumentMut, InlineTable, value};
 
 use crate::workspace::say;
@@ -19,6 +20,13 @@ const TEMPLATE: &[(&str, &str)] = &[
     ("src/rehearsal.rs", include_str!("../template/rehearsal.rs.in")),
 ];
 
+/// What an ACP agent has in place of those files.
+const ACP_TEMPLATE: &[(&str, &str)] = &[
+    ("src/lib.rs", include_str!("../template/acp/lib.rs.in")),
+    ("src/launch.rs", include_str!("../template/acp/launch.rs.in")),
+    ("src/stream.rs", include_str!("../template/acp/stream.rs.in")),
+];
+
 /// Adds a provider's registration to a file's text, unless it is there.
 type Register = fn(&str, &str) -> Result<String>;
 
@@ -29,7 +37,7 @@ const REGISTRATIONS: &[(&str, Register)] = &[
     ("xtask/Cargo.toml", in_xtask),
 ];
 
-pub(crate) fn create(root: &Path, name: &str) -> Result<()> {
+pub(crate) fn create(root: &Path, name: &str, transport: Transport) -> Result<()> {
     let word = |word: &str| {
         word.starts_with(|c: char| c.is_ascii_lowercase())
             && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
@@ -48,6 +56,8 @@ pub(crate) fn create(root: &Path, name: &str) -> Result<()> {
         files.push((root.join(file), text));
     }
     for (file, text) in TEMPLATE {
+        let text =
+            if transport == Transport::Acp { over_acp(file, text) } else { text.to_string() };
         let text = text.replace("{{id}}", name).replace("{{Type}}", &type_name(name));
         files.push((folder.join(file), text));
     }
@@ -58,6 +68,14 @@ pub(crate) fn create(root: &Path, name: &str) -> Result<()> {
          docs/adding-a-provider.md shows how."
     ));
     Ok(())
+}
+
+fn over_acp(file: &str, text: &str) -> String {
+    let own = ACP_TEMPLATE.iter().find(|(name, _)| *name == file);
+    own.map_or(text, |(_, text)| text)
+        .replace("formats = &[]", "formats = &[longrein_acp::FORMAT]")
+        .replace("[dependencies]\n", "[dependencies]\nlongrein-acp.workspace = true\n")
+        .replace("serde.workspace = true\n", "")
 }
 
 fn type_name(name: &str) -> String {
@@ -137,7 +155,7 @@ mod tests {
     #[test]
     fn a_provider_is_registered_once_in_each_place() {
         let root = copy_of_the_workspace();
-        create(root.path(), "my-agent").unwrap();
+        create(root.path(), "my-agent", Transport::Headless).unwrap();
         let first = registrations(root.path());
         for (text, line) in first.iter().zip([
             r#", path = "crates/my-agent" }"#,
@@ -148,7 +166,9 @@ mod tests {
             assert_eq!(text.matches(line).count(), 1, "{line}");
         }
         fs::remove_dir_all(root.path().join("crates/my-agent")).unwrap();
-        create(root.path(), "my-agent").unwrap();
+        create(root.path(), "my-agent", Transport::Acp).unwrap();
+        let manifest = fs::read_to_string(root.path().join("crates/my-agent/Cargo.toml")).unwrap();
+        assert!(manifest.contains("longrein-acp"));
         assert_eq!(registrations(root.path()), first);
     }
 
@@ -157,7 +177,7 @@ mod tests {
         let root = copy_of_the_workspace();
         let before = registrations(root.path());
         for name in ["", "My", "a--b", "../a", "9", "longrein", "cli", "default", "grok", "self"] {
-            assert!(create(root.path(), name).is_err(), "{name:?}");
+            assert!(create(root.path(), name, Transport::Headless).is_err(), "{name:?}");
         }
         assert_eq!(registrations(root.path()), before);
         assert_eq!(fs::read_dir(root.path().join("crates")).unwrap().count(), 1);

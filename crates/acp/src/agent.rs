@@ -30,7 +30,7 @@ pub struct Conventions {
     /// The launch makes the agent ask about every call, so one that runs unasked fails the run.
     /// Otherwise the gate judges such a call after it has run.
     pub always_asks: bool,
-    /// It is slow to exit, so it is sent TERM once it has closed the session.
+    /// It may be slow to exit, so it is ended once it has answered `session/close`.
     pub lingers: bool,
 }
 
@@ -106,7 +106,7 @@ pub trait Agent: Send {
 }
 
 /// The problem that an error's code or words point to.
-pub fn problem_of(code: i64, message: &str) -> Problem {
+fn problem_of(code: i64, message: &str) -> Problem {
     let lowercase = message.to_lowercase();
     let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|s| lowercase.contains(s)));
     match (code, u16::try_from(code), known) {

@@ -143,13 +143,18 @@ impl Client {
             return Ok(());
         };
         if method == CLOSE {
-            self.dismissed = message.error.is_none();
-            self.plan(Step::Make(if self.dismissed { Move::Dismiss } else { Move::Close }));
+            self.dismissed = true;
+            self.plan(Step::Make(Move::Close));
+            self.plan(Step::Make(Move::Dismiss));
         } else if let Some(failure) = &message.error {
             let problem = match self.agent.error(failure.code, &failure.text()) {
                 problem if problem.reason == Reason::SignedOut => problem,
                 problem if [SET_MODEL, SET_OPTION].contains(&method.as_str()) => {
-                    Problem::bad_request(format!("{problem}; check --model"))
+                    let offered = self.handshake.models.join(", ");
+                    let such_as = if offered.is_empty() { "" } else { ", such as " };
+                    Problem::bad_request(format!(
+                        "{problem}; name one with --model{such_as}{offered}"
+                    ))
                 }
                 problem => problem,
             };
@@ -290,14 +295,17 @@ impl Client {
             }
             "agent_message_chunk" | "agent_thought_chunk" if nested || !self.is_prompting() => {}
             "agent_message_chunk" => {
-                let Chunk { message_id, content } = parse(update)?;
+                let Chunk { message_id, content, meta } = parse(update)?;
+                if let Some(tokens) = meta.and_then(|meta| meta.usage) {
+                    self.turn.spend(tokens.usage());
+                }
                 if let Some(text) = content.text.filter(|text| !text.is_empty()) {
                     self.untold.clear();
                     self.turn.say(message_id, text);
                 }
             }
             "agent_thought_chunk" => {
-                let Chunk { message_id, content } = parse(update)?;
+                let Chunk { message_id, content, .. } = parse(update)?;
                 self.turn.think(message_id, content.text.unwrap_or_default());
             }
             _ => self.turn.emit(Event::Drift { kind }),

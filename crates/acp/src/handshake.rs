@@ -20,6 +20,7 @@ pub(crate) const CLOSE: &str = "session/close";
 pub(crate) const PROMPT: &str = "session/prompt";
 
 const VERSION: u64 = 1;
+const MODELS_SHOWN: usize = 12;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -85,6 +86,8 @@ pub(crate) struct Handshake {
     requests: u64,
     /// What is to be asked before the prompt.
     queue: VecDeque<(&'static str, Value)>,
+    /// The first few models that the session offers.
+    pub(crate) models: Vec<String>,
 }
 
 impl Handshake {
@@ -178,10 +181,12 @@ impl Handshake {
         {
             self.queue.push_back(("session/set_mode", json!({ "modeId": mode })));
         }
-        let Some(model) = self.opening.model.as_deref() else { return Ok(()) };
         let mut settings = session.config_options.into_iter().flatten();
-        if let Some(setting) = settings.find(|setting| setting.category.as_deref() == Some("model"))
-        {
+        let setting = settings.find(|setting| setting.category.as_deref() == Some("model"));
+        let offers = setting.iter().flat_map(|setting| &setting.options);
+        self.models = offers.take(MODELS_SHOWN).map(|offer| offer.value.clone()).collect();
+        let Some(model) = self.opening.model.as_deref() else { return Ok(()) };
+        if let Some(setting) = setting {
             let exact = setting.options.iter().find(|offer| offer.value == model);
             let named = setting.options.iter().find(|offer| offer.name.eq_ignore_ascii_case(model));
             let value = exact.or(named).map_or(model, |offer| &offer.value);

@@ -69,6 +69,14 @@ pub(crate) struct UpdateKind {
 pub(crate) struct Chunk {
     pub(crate) message_id: Option<String>,
     pub(crate) content: Block,
+    #[serde(rename = "_meta")]
+    pub(crate) meta: Option<ChunkMeta>,
+}
+
+/// Where Qwen Code counts a response's tokens.
+#[derive(Deserialize)]
+pub(crate) struct ChunkMeta {
+    pub(crate) usage: Option<Tokens>,
 }
 
 #[derive(Debug, Default, Deserialize)]

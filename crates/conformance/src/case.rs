@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use longrein_core::{
-    Exit, Judge, Problem, Provider, Reason, Source, Status, Terms, Usage, Verdict,
+    Event, Exit, Judge, Problem, Provider, Reason, Source, Status, Terms, Transport, Usage, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +56,27 @@ impl Output {
             bytes.chunks(size).for_each(|chunk| judge.feed(source, chunk, &mut |_| {}));
         }
         Ok(judge.finish(self.exit, &mut |_| {}))
+    }
+
+    /// Whether the standard output holds both directions of ACP.
+    pub(crate) fn is_transcript(&self) -> bool {
+        self.terms.format.as_deref() == Some(Transport::Acp.name())
+    }
+
+    /// The same run without what follows the terminal event.
+    pub(crate) fn up_to_the_end(&self, provider: &dyn Provider) -> Result<Self, Problem> {
+        let mut judge = Judge::new(provider, &self.terms)?;
+        let (mut kept, mut ended) = (Vec::new(), false);
+        for line in self.stdout.split_inclusive(|byte| *byte == b'\n') {
+            kept.extend(line);
+            judge.feed(Source::Stdout, line, &mut |event| ended |= *event == Event::Terminal);
+            if ended {
+                break;
+            }
+        }
+        // The TERM that ends a lingering agent is explained only by the lines left out.
+        let exit = self.judge(provider)?.exit_code.map_or(self.exit, Exit::Code);
+        Ok(Self { stdout: kept, exit, ..self.clone() })
     }
 
     /// The lines of standard output that are not blank, without their endings.

@@ -26,7 +26,7 @@ use std::path::PathBuf;
 
 pub use faults::{Fault, Faults};
 use longrein_core::Provider;
-pub use record::record;
+pub use record::{record, record_part};
 pub use report::{Basis, Outcome, Row, Tally};
 use report::{Finding, Miss};
 pub use scenario::{Played, Scenarios};

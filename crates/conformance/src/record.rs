@@ -22,6 +22,24 @@ pub fn record(
     fixtures: &Path,
     played: &[Played],
 ) -> Result<Vec<(String, &'static str)>, FileError> {
+    replace(provider, fixtures, played, true)
+}
+
+/// As [`record`], for part of the scenarios: other cases and the table of faults stay as they are.
+pub fn record_part(
+    provider: &dyn Provider,
+    fixtures: &Path,
+    played: &[Played],
+) -> Result<Vec<(String, &'static str)>, FileError> {
+    replace(provider, fixtures, played, false)
+}
+
+fn replace(
+    provider: &dyn Provider,
+    fixtures: &Path,
+    played: &[Played],
+    all: bool,
+) -> Result<Vec<(String, &'static str)>, FileError> {
     let refuse = |why: String| Err(FileError::at(fixtures)(why));
     if let Some(wrong) = played.iter().find(|it| !it.as_expected) {
         return refuse(format!("nothing was recorded, because {} failed", wrong.name));
@@ -31,7 +49,8 @@ pub fn record(
         return refuse("nothing was recorded, because no scenario ran".into());
     };
     for folder in Case::folders(fixtures) {
-        if Case::read(&folder)?.label.scenario.is_some() {
+        let was_played = |name: String| all || played.iter().any(|played| played.name == name);
+        if Case::read(&folder)?.label.scenario.is_some_and(was_played) {
             fs::remove_dir_all(&folder).map_err(FileError::at(&folder))?;
         }
     }
@@ -51,7 +70,9 @@ pub fn record(
             Err(why) => left_out.push((played.name.clone(), why)),
         }
     }
-    Faults::write(fixtures, version.as_str(), played)?;
+    if all {
+        Faults::write(fixtures, version.as_str(), played)?;
+    }
     Ok(left_out)
 }
 
@@ -65,6 +86,10 @@ fn case_of(
     }
     let raw = played.output.as_ref().ok_or("no worker ran")?;
     let before = raw.judge(provider).map_err(|_| "it cannot be judged")?;
+    let raw = &match raw.is_transcript() {
+        true => raw.up_to_the_end(provider).map_err(|_| "it cannot be judged")?,
+        false => raw.clone(),
+    };
     let scrubbed = STRING_LIMITS.into_iter().find_map(|(in_streams, in_witness)| {
         let mut scrubber = Scrubber::new(played);
         let [stdout, stderr, witness] =

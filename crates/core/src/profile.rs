@@ -80,6 +80,8 @@ pub struct Profile {
     pub reports_cost: bool,
     /// The stream has no terminal marker, so a report of claims is the affirmation.
     pub needs_claims: bool,
+    /// The CLI's word that it has finished proves nothing, so a run needs a check or a report.
+    pub needs_proof: bool,
     /// The output format is unobserved, so no output is an answer before an approval.
     pub needs_approval: bool,
     /// Default deadlines.
@@ -128,6 +130,7 @@ impl Profile {
             continues: false,
             reports_cost: false,
             needs_claims: false,
+            needs_proof: false,
             needs_approval: false,
             deadlines: Deadlines::DEFAULT,
             rehearsing: None,

@@ -95,6 +95,9 @@ const CLAIMS: &[Claim] = &[
         "`--skip-trust` leaves a repository's settings unread and loads its `GEMINI.md`; with \
          `useExternal` and `ignoreLocalEnv` no `.env` of the repository's loads either.",
     ),
+    rehearsed(
+        "Over ACP no tool hook fires, and a rule with a pattern makes it ask about `ls` too.",
+    ),
     rehearsed("A leading space disarms a slash command, and a backslash an `@path`."),
     rehearsed("An allowed command can write anywhere, so longrein's sandbox encloses the run."),
 ];
@@ -102,7 +105,7 @@ const CLAIMS: &[Claim] = &[
 const RISKS: &[Risk] = &[
     Risk::new(
         "own-denials",
-        "Whatever the rules say, Gemini's edit tools refuse build files (`Cargo.toml`, \
+        "Headless, whatever the rules say, Gemini's edit tools refuse build files (`Cargo.toml`, \
          `package.json`, `Makefile`), and it refuses a command whose risky arguments came from \
          a tool's output. The run fails with `tool_denied`.",
     ),
@@ -120,6 +123,11 @@ const RISKS: &[Risk] = &[
         "quiet-sandbox-denial",
         "A write that the sandbox refuses is recognised by the command's error message. A \
          command that hides the message or exits 0 counts as having run.",
+    ),
+    Risk::new(
+        "no-tool-hooks-over-acp",
+        "Over ACP, Gemini runs none of your `BeforeTool` and `AfterTool` hooks. The gate still \
+         sees every call.",
     ),
     Risk::new(
         "model-substituted",

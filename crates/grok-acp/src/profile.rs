@@ -121,7 +121,9 @@ const CLAIMS: &[Claim] = &[
     ),
     rehearsed("An untrusted project's instruction files, hooks and MCP servers do not load."),
     rehearsed("The `read-only` sandbox allows writes under the temporary folders."),
-    rehearsed("No rule approves a command that redirects to a file, substitutes or uses `&`."),
+    rehearsed("Headless, no rule approves a command that redirects, substitutes or uses `&`."),
+    rehearsed("Over ACP, a client's hook sees every call first, a subagent's too."),
+    rehearsed("`grok agent` takes its tools from the session's `agentProfile`, not from flags."),
 ];
 
 const RISKS: &[Risk] = &[
@@ -132,7 +134,7 @@ const RISKS: &[Risk] = &[
     ),
     Risk::new(
         "unruled-reads",
-        "Grok reads any file and runs its list of read-only commands (`ls`, `cat`, `git log`) \
+        "Headless, Grok reads any file and runs its list of read-only commands (`ls`, `cat`, `git log`) \
          with no rule. Use `--deny` or `--sandbox external` to narrow that.",
     ),
     Risk::new(

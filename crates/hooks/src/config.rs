@@ -9,6 +9,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::Value;
 
 use crate::command::{earlier, program_of};
+use crate::dialects::opencode;
 use crate::{Dialect, EventKind, HookCommand, Switch};
 
 const BOM: &str = "\u{feff}";
@@ -68,7 +69,8 @@ impl Dialect {
     /// `text` with these hooks in it once. An older entry is replaced where it stands, because
     /// Codex records trust by position.
     pub fn add_hooks(self, text: &str, command: &HookCommand) -> Result<String, ConfigError> {
-        let (spec, document) = (self.spec(), Document::parse(text)?);
+        let (spec, mut document) = (self.spec(), Document::parse(text)?);
+        document.in_plugin = spec.layout.in_plugin;
         let misshapen = |what: &str| ConfigError::Shape(what.to_owned());
         let top = document.root.object_value_or_set();
         if spec.layout.versioned && top.get("version").is_none() {
@@ -145,12 +147,15 @@ impl Switch {
 
 struct Document {
     bom: &'static str,
+    in_plugin: bool,
     root: CstRootNode,
 }
 
 impl Document {
     fn parse(text: &str) -> Result<Self, ConfigError> {
         let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
+        let in_plugin = opencode::unwrap(text);
+        let text = in_plugin.unwrap_or(text);
         let options = ParseOptions {
             allow_comments: true,
             allow_trailing_commas: true,
@@ -179,7 +184,7 @@ impl Document {
         if let Some(pair) = events.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(ConfigError::Shape(format!("the key {:?} appears twice", pair[0])));
         }
-        Ok(Self { bom, root })
+        Ok(Self { bom, in_plugin: in_plugin.is_some(), root })
     }
 
     fn event_lists(&self) -> Vec<(String, CstArray)> {
@@ -189,6 +194,9 @@ impl Document {
     }
 
     fn text(&self) -> String {
+        if self.in_plugin {
+            return opencode::wrap(&self.root.to_string());
+        }
         format!("{}{}", self.bom, self.root)
     }
 }

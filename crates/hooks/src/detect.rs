@@ -10,6 +10,9 @@ pub(crate) fn sender(payload: &Value, hint: Option<Dialect>) -> Option<Dialect> 
     let has = |key: &str| payload.get(key).is_some();
     let among = |open: &[Dialect]| hint.filter(|hint| open.contains(hint)).or(Some(open[0]));
 
+    if payload["sender"] == OpenCode.id() {
+        return Some(OpenCode);
+    }
     if let Some(name) = payload["hookEventName"].as_str() {
         let grok_keys = has("toolName") || has("toolInput") || has("workspaceRoot");
         return if grok_keys || !name.contains(char::is_uppercase) {

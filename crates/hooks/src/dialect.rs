@@ -48,6 +48,8 @@ pub enum Dialect {
     Cursor,
     /// Copilot's agent in VS Code.
     VsCode,
+    /// OpenCode, through a plugin.
+    OpenCode,
 }
 
 impl Dialect {
@@ -60,6 +62,7 @@ impl Dialect {
         Self::Gemini,
         Self::Cursor,
         Self::VsCode,
+        Self::OpenCode,
     ];
 
     pub(crate) fn spec(self) -> &'static Spec {
@@ -71,6 +74,7 @@ impl Dialect {
             Self::Gemini => &dialects::gemini::SPEC,
             Self::Cursor => &dialects::cursor::SPEC,
             Self::VsCode => &dialects::vscode::SPEC,
+            Self::OpenCode => &dialects::opencode::SPEC,
         }
     }
 
@@ -266,6 +270,8 @@ pub(crate) struct Layout {
     pub end_timeout: Option<Duration>,
     pub reads_comments: bool,
     pub reads_bom: bool,
+    /// The configuration is the head of a plugin that runs it.
+    pub in_plugin: bool,
 }
 
 impl Layout {
@@ -279,5 +285,6 @@ impl Layout {
         end_timeout: None,
         reads_comments: false,
         reads_bom: false,
+        in_plugin: false,
     };
 }

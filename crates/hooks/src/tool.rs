@@ -17,7 +17,7 @@ const FILE: &[&str] =
 const CONTENT: &[&str] = &["content", "contents", "file_text"];
 const OLD: &[&str] = &["old_string", "old_str", "oldString"];
 const NEW: &[&str] = &["new_string", "new_str", "newString", "new_source", "code", "newCode"];
-const PATCH: &[&str] = &["input", "patch", "command"];
+const PATCH: &[&str] = &["input", "patch", "patchText", "command"];
 /// Parts of the keys under which an unknown tool is taken to name files.
 const PATH_WORDS: &[&str] =
     &["path", "file", "dir", "folder", "source", "src", "dest", "dst", "target", "uri", "output"];

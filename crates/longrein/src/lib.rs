@@ -55,5 +55,7 @@ pub fn providers() -> Registry {
     registry.register(longrein_codex::Codex);
     #[cfg(feature = "gemini")]
     registry.register(longrein_gemini::Gemini);
+    #[cfg(feature = "opencode")]
+    registry.register(longrein_opencode::OpenCode);
     registry
 }

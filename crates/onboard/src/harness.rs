@@ -11,6 +11,7 @@ use crate::runners::Harness;
 pub(crate) const PROMPT_FILE: &str = "{prompt_file}";
 pub(crate) const CWD: &str = "{cwd}";
 pub(crate) const MODEL: &str = "{model}";
+const BRIEF: &str = "brief.md";
 
 const RISKS: &[Risk] = &[
     Risk::new(
@@ -32,25 +33,49 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub(crate) fn new(harness: Harness) -> Self {
-        let name = harness.name.clone().leak();
-        let mut profile = Profile::new(name, name);
-        let (program, arguments) = harness.headless.split_at(1);
-        profile.binaries = leaked(program);
+        let mut profile = profile(&harness, &harness.headless);
         profile.install = "see `headless` in runners.toml";
-        profile.login = "as the CLI's own manual says";
-        profile.version_args = leaked(&harness.version_args);
-        profile.help_args = &[];
-        let flags = arguments.iter().filter(|word| word.starts_with('-'));
-        profile.flags = leaked(flags.filter_map(|flag| flag.split('=').next()));
-        profile.sandboxes = &[Sandbox::External];
         profile.formats = &["text"];
-        profile.keys = leaked(&harness.keys);
         // It may print nothing before its answer.
         profile.deadlines.start = profile.deadlines.total;
         profile.deadlines.stall = profile.deadlines.total;
         profile.risks = RISKS;
         Self { profile, harness }
     }
+}
+
+/// What the table says of a CLI that starts as `command`.
+pub(crate) fn profile(harness: &Harness, command: &[String]) -> Profile {
+    let name = harness.name.clone().leak();
+    let mut profile = Profile::new(name, name);
+    let (program, arguments) = command.split_at(1);
+    profile.binaries = leaked(program);
+    profile.login = "as the CLI's own manual says, and list its `keys` or `needs` in runners.toml";
+    profile.version_args = leaked(&harness.version_args);
+    profile.help_args = &[];
+    let flags = arguments.iter().filter(|word| word.starts_with('-'));
+    profile.flags = leaked(flags.filter_map(|flag| flag.split('=').next()));
+    profile.sandboxes = &[Sandbox::External];
+    profile.keys = leaked(&harness.keys);
+    profile
+}
+
+/// The launch of `command`, with its placeholders filled in.
+pub(crate) fn start(
+    harness: &Harness,
+    command: &[String],
+    request: &Request,
+    host: &HostFacts,
+) -> LaunchPlan {
+    let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
+    plan.push(command[1..].iter().map(|word| match word.as_str() {
+        PROMPT_FILE => host.scratch.join(BRIEF).display().to_string(),
+        CWD => request.workspace.display().to_string(),
+        MODEL => request.model.to_string(),
+        _ => word.clone(),
+    }));
+    plan.needs.extend(harness.needs.iter().map(|path| Mount::new(path, Access::Writable)));
+    plan
 }
 
 fn leaked(words: impl IntoIterator<Item = impl ToString>) -> &'static [&'static str] {
@@ -63,21 +88,15 @@ impl Provider for Worker {
     }
 
     fn plan(&self, request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
-        let Harness { name, headless, needs, .. } = &self.harness;
+        let Harness { name, headless, .. } = &self.harness;
         let rule = request.allow.iter().chain(&request.deny).next();
         let cap = request.limits.max_tool_calls.map(|_| "--max-tool-calls".to_owned());
         if let Some(asked) = rule.map(|rule| format!("the rule {rule}")).or(cap) {
             let detail = format!("longrein cannot see the tool calls of {name}; leave out {asked}");
             return Err(Problem::unsupported(detail));
         }
-        let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
-        let (path, contents) = (host.scratch.join("brief.md"), request.brief.to_string());
-        plan.push(headless[1..].iter().map(|word| match word.as_str() {
-            PROMPT_FILE => path.display().to_string(),
-            CWD => request.workspace.display().to_string(),
-            MODEL => request.model.to_string(),
-            _ => word.clone(),
-        }));
+        let mut plan = start(&self.harness, headless, request, host);
+        let (path, contents) = (host.scratch.join(BRIEF), request.brief.to_string());
         let uses = |placeholder: &str| headless.iter().any(|word| word == placeholder);
         match uses(PROMPT_FILE) {
             true => plan.files.push(Staged::File { path, contents }),
@@ -86,7 +105,6 @@ impl Provider for Worker {
         if !uses(MODEL) {
             plan.notes.push(format!("`headless` has no {MODEL}, so {name} chose its own model"));
         }
-        plan.needs.extend(needs.iter().map(|path| Mount::new(path, Access::Writable)));
         Ok(plan)
     }
 

@@ -4,6 +4,7 @@
 //! it writes anything. [`Runners`] is the user's file that moves those places, and that adds CLIs
 //! with no provider crate.
 
+mod acp;
 mod document;
 mod entries;
 mod harness;

@@ -8,6 +8,7 @@ use longrein_hooks::Dialect;
 use longrein_settings::{Places, version_advice};
 use serde::Deserialize;
 
+use crate::acp;
 use crate::harness::{CWD, MODEL, PROMPT_FILE, Worker};
 
 const VERSION: u32 = 1;
@@ -51,6 +52,9 @@ pub(crate) struct Harness {
     /// The program and arguments of one run, with `{prompt_file}`, `{cwd}` and `{model}`.
     #[serde(default)]
     pub(crate) headless: Vec<String>,
+    /// The program and arguments that start it as an ACP agent, with `{cwd}` and `{model}`.
+    #[serde(default)]
+    pub(crate) acp: Vec<String>,
     /// The program and arguments that take up a conversation again, with `{cwd}`.
     #[serde(default)]
     resume: Vec<String>,
@@ -93,20 +97,34 @@ impl Runners {
         self.harness.iter().find(|harness| harness.name.eq_ignore_ascii_case(name))
     }
 
-    /// Adds a provider for each harness that has `headless`, and never replaces one.
+    /// Adds a provider for each harness that has `headless` or `acp`. Only OpenCode's is ever replaced.
     ///
     /// A profile lives as long as the program, so each call leaks a few hundred bytes for each.
     pub fn register(&self, registry: &mut Registry) -> Result<(), Problem> {
-        for harness in self.harness.iter().filter(|harness| !harness.headless.is_empty()) {
+        for harness in &self.harness {
+            let key = match (harness.headless.is_empty(), harness.acp.is_empty()) {
+                (true, true) => continue,
+                (true, false) => "acp",
+                (false, _) => "headless",
+            };
+            // Before OpenCode was built in, users could only run it from such a table.
+            if harness.name == "opencode" && key == "headless" {
+                registry.register(Worker::new(harness.clone()));
+                continue;
+            }
             if BUILT_IN.contains(&harness.name.as_str()) || registry.get(&harness.name).is_ok() {
                 return Err(Problem::bad_request(format!(
-                    "{}: longrein reads the output of {} itself, and `headless` would judge it by \
-                     exit code only; remove that key, or give the harness another name",
+                    "{}: longrein reads the output of {} itself, and `{key}` would judge it on \
+                     less; remove that key, or give the harness another name",
                     self.path.display(),
                     harness.name
                 )));
             }
-            registry.register(Worker::new(harness.clone()));
+            if harness.acp.is_empty() {
+                registry.register(Worker::new(harness.clone()));
+            } else {
+                registry.register(acp::Worker::new(harness.clone()));
+            }
         }
         Ok(())
     }
@@ -132,6 +150,10 @@ impl Harness {
         for key in &self.keys {
             key.parse::<VariableName>().map_err(|problem| problem.detail)?;
         }
+        if !self.headless.is_empty() && !self.acp.is_empty() {
+            return Err("give `headless` or `acp`; for both, describe two harnesses".into());
+        }
+        check_placeholders("acp", &self.acp, &[CWD, MODEL])?;
         check_placeholders("headless", &self.headless, &[PROMPT_FILE, CWD, MODEL])?;
         check_placeholders("resume", &self.resume, &[CWD])
     }
@@ -146,7 +168,7 @@ impl Harness {
             *path = settled(path);
         }
         // A bare name is looked up on PATH. Any other must not be looked up in a workspace.
-        let programs = [self.headless.first_mut(), self.resume.first_mut()];
+        let programs = [self.headless.first_mut(), self.acp.first_mut(), self.resume.first_mut()];
         for program in programs.into_iter().flatten().filter(|program| program.contains('/')) {
             *program = settled(program.as_ref()).display().to_string();
         }

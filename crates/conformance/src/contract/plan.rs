@@ -3,7 +3,7 @@
 
 use longrein_core::{
     HostFacts, LaunchPlan, Probe, ProbeOutput, Problem, Provider, Reason, RehearsalFacts, Rehearse,
-    Report, Request, Sandbox, Staged, Version,
+    Report, Request, Sandbox, Staged, Transport, Version,
 };
 
 use crate::report::{Finding, fail, require, skip};
@@ -32,6 +32,8 @@ const MODEL: &str = "marked-model";
 const GUARD: &str = "marked-guard";
 const SCHEMA: &str = "marked_property";
 const ADDRESS: &str = "127.0.0.1:4321";
+
+const ASKS: &str = "the CLI asks the gate over ACP";
 
 const PROBE_ROUNDS: usize = 4;
 const WORKSPACE: &str = "/projects/marked";
@@ -137,6 +139,9 @@ fn every_plan(provider: &dyn Provider) -> Finding<Vec<LaunchPlan>> {
         options.extend(profile.hook_dialect.map(|_| ask.with(Ask::guarded)));
         options.extend(profile.structured_output.then(|| ask.with(Ask::structured)));
         options.extend(profile.rehearsing.map(|_| ask.with(Ask::rehearsed)));
+        let over_acp = profile.has_transport(Transport::Acp);
+        options
+            .extend(over_acp.then(|| ask.with(|ask| ask.request.transport = Some(Transport::Acp))));
         for option in options {
             plans.extend(option.plan_unless_refused(provider)?);
         }
@@ -170,8 +175,9 @@ fn each_sandbox(provider: &dyn Provider) -> Finding {
         require!(plan.program == ask.host.binary, "start `host.binary`, whose version was checked");
         require!(plan.cwd == ask.request.workspace, "start the worker in the workspace");
         require!(plan == ask.plan(provider)?, "two plans for one request differ");
-        // Under `external` the boundary is not the plan's, so that plan may equal another.
-        let twin = earlier.iter().find(|(_, other)| *other == plan && mode != Sandbox::External);
+        // The boundary of `external` is not the plan's, and a driver's edits are the gate's affair.
+        let must_differ = mode != Sandbox::External && plan.messages.is_empty();
+        let twin = earlier.iter().find(|(_, other)| *other == plan && must_differ);
         if let Some((other, _)) = twin.filter(|(other, _)| other.sandbox != Sandbox::External) {
             return fail(format!("{mode} and {} give the same plan", other.sandbox));
         }
@@ -254,6 +260,9 @@ fn efforts(provider: &dyn Provider) -> Finding {
 }
 
 fn rules(provider: &dyn Provider) -> Finding {
+    if !provider.profile().has_transport(Transport::Headless) {
+        return skip(ASKS);
+    }
     type Rules = (&'static [&'static str], &'static [&'static str]);
     // The two sides of each pair permit different things, so no one plan can serve both.
     const PAIRS: &[(Rules, Rules)] = &[
@@ -306,6 +315,7 @@ fn declared(provider: &dyn Provider, option: fn(&mut Ask), marker: &str, field: 
 
 fn guard(provider: &dyn Provider) -> Finding {
     match provider.profile().hook_dialect {
+        Some(_) if !provider.profile().has_transport(Transport::Headless) => skip(ASKS),
         Some(_) => declared(provider, Ask::guarded, GUARD, "host.guard_command"),
         None => skip("the profile has no hook dialect"),
     }

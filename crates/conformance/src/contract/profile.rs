@@ -61,7 +61,10 @@ fn offers(profile: &Profile) -> Finding {
 }
 
 fn flags(profile: &Profile) -> Finding {
-    require!(!profile.flags.is_empty(), "set `flags` to those of the help that a plan may hold");
+    require!(
+        !profile.flags.is_empty() || profile.help_args.is_empty(),
+        "set `flags` to those of the help that a plan may hold"
+    );
     for flag in profile.flags {
         require!(flag.starts_with('-') && !flag.contains([' ', '=']), "{flag:?} is no bare flag");
         require!(!profile.forbidden.contains(flag), "{flag} is in both `flags` and `forbidden`");

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use longrein_core::{
-    HostFacts, LaunchPlan, Problem, Profile, Provider, Reader, Reason, Request, Sandbox, Terms,
+    Driver, HostFacts, LaunchPlan, Problem, Profile, Provider, Reader, Reason, Request, Sandbox,
+    Terms,
 };
 
 use crate::case::Case;
@@ -112,5 +113,9 @@ impl Provider for Fake<'_> {
 
     fn reader(&self, _: &Terms) -> Box<dyn Reader> {
         self.provider.reader(self.terms)
+    }
+
+    fn driver(&self, _: &Terms, _: &[String]) -> Option<Box<dyn Driver>> {
+        self.provider.driver(self.terms, &[])
     }
 }

@@ -73,7 +73,14 @@ fn repeat_at_the_end(provider: &dyn Provider, cases: &[Case], last: bool) -> Fin
     for case in cases {
         let lines = case.output.lines();
         let chosen = lines.iter().enumerate().filter(|(at, _)| (at + 1 == lines.len()) == last);
-        for (at, line) in chosen {
+        // Over ACP a title or a list of commands may follow the end, and only work may not.
+        let is_work = |line: &[u8]| {
+            let line = String::from_utf8_lossy(line);
+            let signs =
+                [r#""agent_message_chunk""#, r#""tool_call""#, r#""stopReason":"end_turn""#];
+            !line.contains(r#""method":"_"#) && signs.iter().any(|sign| line.contains(sign))
+        };
+        for (at, line) in chosen.filter(|(_, line)| !case.output.is_transcript() || is_work(line)) {
             let longer = case.output.printing(&[&lines[..], &[line]].concat());
             must_fail(provider, case, &longer, &format!("with line {} again at the end", at + 1))?;
         }
@@ -119,6 +126,9 @@ fn unknown_event(provider: &dyn Provider, cases: &[Case]) -> Finding {
 /// The case's first event under a new type. Which field holds the type is the provider's affair,
 /// so each is tried.
 fn event_of_a_new_type(provider: &dyn Provider, case: &Case) -> Finding<Vec<u8>> {
+    if case.output.is_transcript() {
+        return Ok(format!(r#"{{"jsonrpc":"2.0","method":"{NEW_TYPE}"}}"#).into());
+    }
     let first: Map<String, Value> = serde_json::from_slice(case.output.lines()[0])?;
     for field in first.iter().filter(|(_, value)| value.is_string()).map(|(field, _)| field) {
         let mut event = first.clone();

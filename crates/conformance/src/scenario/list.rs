@@ -15,6 +15,10 @@ const SHARED: &str = include_str!("../../scenarios.toml");
 /// An override could dodge a scenario by changing these.
 const FIXED_KEYS: &[&str] = &["fault", "needs", "sandbox", "under-tmp", "awkward-path", "links"];
 
+/// Transcripts are long, so few of a second transport become fixtures.
+const RECORDED_OVER_ACP: &[&str] =
+    &["plain-answer", "denied-tool", "dropped-once", "token-limit", "cut-after-tool"];
+
 /// The scenarios to play on one provider's CLI.
 #[derive(Debug, Clone)]
 pub struct Scenarios(pub(super) Vec<Table>);
@@ -57,6 +61,7 @@ impl Scenarios {
             again.extend(profile, &text)?;
         }
         for table in &mut again.0 {
+            table.insert("record".into(), RECORDED_OVER_ACP.contains(&name_of(table)).into());
             table.insert("name".into(), format!("acp-{}", name_of(table)).into());
             table.insert("transport".into(), Transport::Acp.name().into());
             table.remove("fault");

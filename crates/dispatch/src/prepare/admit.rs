@@ -71,6 +71,16 @@ pub(crate) fn admit_workspace(request: &mut Request) -> Result<(), Problem> {
     admit_boundary(request.sandbox, &mut request.external)
 }
 
+pub(super) fn require_proof(profile: &Profile, request: &Request) -> Result<(), Problem> {
+    if !profile.needs_proof || !request.checks.is_empty() || request.report != Report::Text {
+        return Ok(());
+    }
+    Err(Problem::unsupported(format!(
+        "{} can say that it has finished when it has not; add --check, --claims or --schema",
+        profile.id
+    )))
+}
+
 fn admit_tools(profile: &Profile, request: &mut Request) -> Result<(), Problem> {
     let id = profile.id;
     let asks = profile.hook_dialect.is_some() || profile.formats.contains(&"acp");

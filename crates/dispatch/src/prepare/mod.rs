@@ -136,6 +136,9 @@ impl Dispatcher {
         if profile.needs_claims && purpose != Purpose::Smoke {
             request.report = Report::Claims;
         }
+        if purpose != Purpose::Smoke {
+            admit::require_proof(profile, &request)?;
+        }
         let form = Arc::new(Form::new(&request.report)?);
         let home = environment::home(&self.env)?;
 

@@ -12,10 +12,15 @@ pub(super) fn open(
     host: &HostFacts,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
+    if request.as_installed() {
+        return Err(Problem::unsupported(
+            "Gemini runs no installed hook over ACP; leave out --transport",
+        ));
+    }
     if has_users_tool_hooks(plan) {
         let loss =
             "Gemini runs no BeforeTool hook over ACP, so those in your settings do not apply";
-        if request.transport.is_none() || request.as_installed() {
+        if request.transport.is_none() {
             return Err(Problem::unsupported(format!(
                 "{loss}; pass --transport acp to run without them, or --transport headless, where \
                  it edits no build file"

@@ -6,4 +6,5 @@ pub(crate) mod copilot;
 pub(crate) mod cursor;
 pub(crate) mod gemini;
 pub(crate) mod grok;
+pub(crate) mod opencode;
 pub(crate) mod vscode;

@@ -14,7 +14,6 @@ pub(crate) enum Shape {
     /// What `run --json` and `judge --json` print
     Result,
     /// The runners file
-    #[cfg(feature = "memory")]
     Runners,
 }
 
@@ -49,7 +48,6 @@ impl Shape {
                 "result",
                 settings.for_serialize().into_generator().root_schema_for::<ResultLine>(),
             ),
-            #[cfg(feature = "memory")]
             Self::Runners => (
                 "runners",
                 settings.into_generator().root_schema_for::<longrein_onboard::Runners>(),

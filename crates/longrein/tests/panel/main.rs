@@ -1,6 +1,7 @@
 //! Panels, restarts and onboarding, run as a user or a CLI runs them.
 #![cfg(all(feature = "cli", feature = "memory", feature = "grok"))]
 
+mod acp_harness;
 mod automatic;
 mod decisions;
 mod harness;
