@@ -71,7 +71,7 @@ impl Shared {
             Ok(ready) => ready,
             Err(problem) => {
                 let result = Verdict::refused(ticket.provider, problem.clone());
-                record.attempts.push(Attempt { launch, result, work: None, timeline: Vec::new() });
+                record.attempts.push(Attempt::new(launch, result, Timeline::default()));
                 self.state.save_job(name, &record).await?;
                 return Ok(Some(Setback {
                     problem,
@@ -116,8 +116,7 @@ impl Shared {
             Ok(None) => dispatcher.run_with(&**provider, request.clone(), observe, stopped).await,
             Err(problem) => Verdict::refused(ticket.provider, problem.clone()),
         };
-        let mut attempt =
-            Attempt { launch, timeline: timeline.into_steps(&result), result, work: None };
+        let mut attempt = Attempt::new(launch, result, timeline);
         if let Ok(Some(worktree)) = created {
             let (result, keep) = (&mut attempt.result, job.keep_worktree);
             let work = worktree.settle(dispatcher, &**provider, request, result, name, keep).await;
@@ -170,8 +169,7 @@ impl Shared {
             verdict.model = Some(run.request().model.clone());
             verdict
         });
-        let mut attempt =
-            Attempt { launch, timeline: timeline.into_steps(&result), result, work: None };
+        let mut attempt = Attempt::new(launch, result, timeline);
         if let Some(repository) = attempt.launch.worktree.clone() {
             let (request, result) = (run.request(), &mut attempt.result);
             match blocking(move || repository.recover()).await.map(Worktree::of) {
@@ -200,8 +198,9 @@ impl Shared {
         &self,
         name: &str,
         record: &mut JobRecord,
-        attempt: Attempt,
+        mut attempt: Attempt,
     ) -> Result<Option<Problem>, Error> {
+        attempt.recall(&self.context.dispatcher);
         let problem = attempt.result.result().err().cloned();
         record.attempts.push(attempt);
         record.pending = None;

@@ -79,7 +79,7 @@ impl Batch {
         integrate: Option<&str>,
     ) -> Result<(Self, Option<Integrator>), Error> {
         let Checked { plan, jobs, origins } = plan.checked(&context).await?;
-        let path = plan.path().canonicalize().map_err(|cause| Error::file(plan.path(), cause))?;
+        let path = plan.path().canonicalize().map_err(|cause| Error::caused(plan.path(), cause))?;
         allow_descriptors(at_a_time(&plan).min(jobs.len()))
             .map_err(|why| Error::file(&path, why))?;
         let folder =

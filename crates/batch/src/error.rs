@@ -4,27 +4,56 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use longrein_core::Cause;
+
 /// Why a batch cannot start or go on, or a report cannot be made. A job's failure is no error.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// The plan is wrong, and nothing was started.
-    #[error("{0}")]
     Plan(Mistakes),
     /// A file or folder cannot be used.
-    #[error("{}: {problem}", path.display())]
     #[non_exhaustive]
     File {
         /// The file or folder.
         path: PathBuf,
         /// The cause and, where there is one, the fix.
         problem: String,
+        /// The system's error, if there was one.
+        cause: Cause,
     },
 }
 
 impl Error {
     pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
-        Self::File { path: path.to_owned(), problem: problem.to_string().trim_end().to_owned() }
+        let problem = problem.to_string().trim_end().to_owned();
+        Self::File { path: path.to_owned(), problem, cause: Cause::default() }
+    }
+
+    pub(crate) fn caused(
+        path: &Path,
+        cause: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        let problem = cause.to_string().trim_end().to_owned();
+        Self::File { path: path.to_owned(), problem, cause: Cause::of(cause) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plan(mistakes) => mistakes.fmt(f),
+            Self::File { path, problem, .. } => write!(f, "{}: {problem}", path.display()),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Plan(_) => None,
+            Self::File { cause, .. } => cause.get(),
+        }
     }
 }
 

@@ -112,7 +112,7 @@ impl Drop for Claim {
 
 impl State {
     pub(crate) async fn claim(&self) -> Result<Claim, Error> {
-        let failed = |cause: io::Error| Error::file(&self.folder, cause);
+        let failed = |cause: io::Error| Error::caused(&self.folder, cause);
         fs::create_dir_all(&self.folder).map_err(failed)?;
         let path = self.folder.join(LOCK);
         let mut others = fs::read_dir(&self.folder).map_err(failed)?.flatten();
@@ -136,6 +136,12 @@ impl State {
             &self.folder,
             "another process is running this batch; wait for it or stop it",
         ))
+    }
+
+    /// Whether a process is running this batch.
+    pub(crate) fn is_claimed(&self) -> bool {
+        let lock = File::open(self.folder.join(LOCK));
+        lock.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Writes the manifest for this process's run of the batch.
@@ -163,7 +169,7 @@ impl State {
             }
             (Start::Resume, Some(earlier)) => earlier.id,
             (Start::Restart, _) => {
-                self.set_aside().map_err(|cause| Error::file(&self.folder, cause))?;
+                self.set_aside().map_err(|cause| Error::caused(&self.folder, cause))?;
                 fresh
             }
             (Start::New | Start::Resume, _) => fresh,
@@ -201,7 +207,7 @@ impl State {
     pub(crate) async fn save_job(&self, name: &str, record: &JobRecord) -> Result<(), Error> {
         let (path, json) = (self.path_of(name), encode(record));
         let written = tokio::task::spawn_blocking(move || write(&path, json)).await;
-        written.map_err(|cause| Error::file(&self.folder, cause))?
+        written.map_err(|cause| Error::caused(&self.folder, cause))?
     }
 
     fn path_of(&self, job: &str) -> PathBuf {
@@ -232,7 +238,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
     }
     let json = match fs::read(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|cause| Error::file(path, cause))?,
+        read => read.map_err(|cause| Error::caused(path, cause))?,
     };
     let damaged = |cause| Error::file(path, format!("damaged ({cause}); restore it or remove it"));
     match serde_json::from_slice(&json).map_err(damaged)? {

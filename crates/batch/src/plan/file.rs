@@ -42,6 +42,8 @@ pub struct Settings {
     pub token_budget: Option<NonZeroU64>,
     /// After a rate limit, wait until the reset time that the CLI states.
     pub wait_for_reset: Option<bool>,
+    /// A command that the program runs when the batch ends, with the JSON result on standard input.
+    pub notify: Option<String>,
 }
 
 /// One job, or the defaults of all: any option of a run, and what a batch adds.

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use longrein_core::Project;
+use longrein_dispatch::Options;
 use longrein_settings::version_advice;
 use serde::Deserialize;
 use serde_json::Value;
@@ -74,7 +75,7 @@ impl Plan {
         } else if is_markdown(path) {
             return Err(refuse("this is one brief, for `longrein run`".into()));
         } else {
-            plan.read_toml(&fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?)?;
+            plan.read_toml(&fs::read_to_string(path).map_err(|cause| Error::caused(path, cause))?)?;
         }
         if plan.entries.is_empty() {
             let fix = if found.is_dir() { "put briefs named *.md in it" } else { "add a [[job]]" };
@@ -110,6 +111,13 @@ impl Plan {
         self.defaults = flags.over(std::mem::take(&mut self.defaults));
     }
 
+    /// The options that every job starts from, with the batch's `notify`.
+    pub fn defaults(&self) -> Options {
+        let mut options = self.defaults.run.clone();
+        options.notify = options.notify.or_else(|| self.settings.notify.clone());
+        options
+    }
+
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
@@ -136,6 +144,10 @@ impl Plan {
     }
 
     fn add(&mut self, name: &str, job: &Job) {
+        if job.run.notify.is_some() {
+            self.mistakes
+                .add(&format!("job {name}"), "`notify` is for the whole batch; move it to [batch]");
+        }
         match serde_json::to_value(job) {
             Ok(Value::Object(mut keys)) => {
                 keys.retain(|key, value| key != "name" && key != "needs" && !value.is_null());
@@ -165,7 +177,7 @@ impl Plan {
     fn read_toml(&mut self, text: &str) -> Result<(), Error> {
         // The parser would keep a carriage return in a brief or a check that spans lines.
         let text = text.replace("\r\n", "\n");
-        let document = DeTable::parse(&text).map_err(|cause| Error::file(&self.path, cause))?;
+        let document = DeTable::parse(&text).map_err(|cause| Error::caused(&self.path, cause))?;
         for (key, value) in document.into_inner() {
             match key.get_ref().as_ref() {
                 "version" => {

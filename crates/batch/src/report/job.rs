@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use longrein_core::{Status, Usage, Verdict};
+use longrein_core::{Reason, Status, Usage, Verdict, one_line};
 use serde::Serialize;
 
+use super::cause::telling_line;
 use crate::record::JobRecord;
 use crate::{Attempt, Work};
 
@@ -33,6 +34,19 @@ impl fmt::Display for JobStatus {
     }
 }
 
+/// Where a job is that has no result yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum JobState {
+    /// A live batch has yet to start it.
+    Queued,
+    /// A live batch is running it.
+    Running,
+    /// longrein was killed while it ran.
+    Killed,
+}
+
 /// One job's results.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -41,6 +55,8 @@ pub struct JobReport {
     pub name: String,
     /// How it stands.
     pub status: JobStatus,
+    /// Tells apart the jobs that are skipped or unfinished.
+    pub state: Option<JobState>,
     /// Why it has not succeeded.
     pub detail: Option<String>,
     /// Its attempts since it last changed, oldest first.
@@ -53,12 +69,25 @@ impl JobReport {
         mut record: JobRecord,
         fingerprint: &str,
         stopped: Option<&str>,
+        is_live: bool,
     ) -> Self {
         let attempts = record.attempts.split_off(record.stale(fingerprint));
-        let (status, detail) = match attempts.last().map(|last| &last.result) {
-            _ if record.pending.is_some() => {
-                (JobStatus::Unfinished, Some("still running, or longrein was killed".into()))
+        let state = match &record.pending {
+            Some(_) if is_live => Some(JobState::Running),
+            Some(_) => Some(JobState::Killed),
+            None if is_live && attempts.is_empty() && record.unmet.is_none() => {
+                Some(JobState::Queued)
             }
+            None => None,
+        };
+        let (status, detail) = match attempts.last().map(|last| &last.result) {
+            _ if let Some(launch) = record.pending.as_ref().filter(|_| is_live) => {
+                (JobStatus::Unfinished, Some(format!("still running, as {}", launch.run_id)))
+            }
+            _ if record.pending.is_some() => {
+                (JobStatus::Unfinished, Some("longrein was killed; --resume picks it up".into()))
+            }
+            None if state.is_some() => (JobStatus::Skipped, Some("not started yet".into())),
             None => {
                 let unmet = record.unmet.map(|need| format!("the job {need} did not succeed"));
                 let why =
@@ -74,16 +103,38 @@ impl JobReport {
                 (status, verdict.result().err().map(|at| format!("{}: {at}", at.reason)))
             }
         };
-        Self { name: name.to_owned(), status, detail, attempts }
+        Self { name: name.to_owned(), status, state, detail, attempts }
     }
 
     pub(super) fn missing(name: &str, why: String) -> Self {
         Self {
             name: name.to_owned(),
             status: JobStatus::Missing,
+            state: None,
             detail: Some(why),
             attempts: Vec::new(),
         }
+    }
+
+    /// One word for people: its state, or else its status.
+    pub fn standing(&self) -> String {
+        self.state
+            .map_or_else(|| self.status.to_string(), |state| format!("{state:?}").to_lowercase())
+    }
+
+    /// The failed check, with the line of its output that says why.
+    fn red_check(&self) -> Option<String> {
+        let verdict =
+            self.result().filter(|verdict| verdict.reason() == Some(Reason::CheckFailed))?;
+        let check = verdict
+            .checks
+            .iter()
+            .find(|check| !check.passed && check.exit_code.is_some_and(|code| code != 127))?;
+        Some(format!(
+            "check_failed: `{}`: {}",
+            one_line(&check.command, 60),
+            telling_line(&check.output)?
+        ))
     }
 
     fn decisive(&self) -> Option<&Attempt> {
@@ -124,8 +175,8 @@ impl JobReport {
     /// What a reader wants to know first: the cause of a failure, the commit, or else the answer.
     pub fn outcome(&self) -> String {
         let answer = || self.result().and_then(Verdict::answer).map(str::to_owned);
-        self.detail
-            .clone()
+        self.red_check()
+            .or_else(|| self.detail.clone())
             .or_else(|| self.work().map(Work::to_string))
             .or_else(answer)
             .unwrap_or_default()
@@ -141,6 +192,7 @@ impl JobReport {
             "type": "job",
             "name": self.name,
             "status": self.status,
+            "state": self.state,
             "reason": self.result().and_then(Verdict::reason),
             "detail": self.detail,
             "attempts": self.attempts.len(),

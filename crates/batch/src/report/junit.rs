@@ -13,7 +13,9 @@ impl Report {
         let (summary, suite) = (self.summary(), markup(&self.name));
         let (tests, failures) = (summary.jobs, summary.failed);
         let errors = tests - failures - summary.succeeded;
-        let counts = format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#);
+        let time = self.jobs().fold(0.0, |time, job| time + job.seconds());
+        let counts =
+            format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" time="{time:.3}""#);
         writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
         writeln!(out, r#"<testsuites name="longrein" {counts}>"#)?;
         writeln!(out, r#"<testsuite name="{suite}" {counts} skipped="0">"#)?;
@@ -25,8 +27,10 @@ impl Report {
                 let tag = if job.status == JobStatus::Failed { "failure" } else { "error" };
                 let reason = verdict.and_then(|verdict| verdict.reason());
                 let kind = reason.map_or(job.status.to_string(), |reason| reason.to_string());
-                let (message, detail) =
-                    (markup(&one_line(&job.outcome(), 300)), markup(&job.outcome()));
+                let (message, detail) = (
+                    markup(&one_line(&job.outcome(), 300)),
+                    markup(job.detail.as_deref().unwrap_or_default()),
+                );
                 write!(out, r#"<{tag} type="{kind}" message="{message}">{detail}</{tag}>"#)?;
             }
             if let Some(verdict) = verdict {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use longrein_core::one_line;
 
-use super::{JobStatus, Report, as_entities};
+use super::{JobReport, JobStatus, Report, as_entities, shortened, spending};
 
 /// GitHub drops a step's summary of more than 1 MiB.
 const MAX_TABLE_BYTES: usize = 900 << 10;
@@ -12,6 +12,9 @@ const MAX_TABLE_BYTES: usize = 900 << 10;
 impl Report {
     /// Writes the totals and a table of jobs, those that did not succeed first.
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        if let Some(run) = &self.run {
+            return write_run(out, run);
+        }
         let summary = self.summary();
         writeln!(out, "## Batch {}\n\n{summary}\n", code(&self.name))?;
         writeln!(out, "| job | status | worker | attempts | time | tokens | outcome |")?;
@@ -32,7 +35,7 @@ impl Report {
                 code(&job.name),
                 match job.status {
                     JobStatus::Succeeded => job.status.to_string(),
-                    other => format!("**{other}**"),
+                    _ => format!("**{}**", job.standing()),
                 },
                 code(&job.worker()),
                 job.attempts.len(),
@@ -45,6 +48,29 @@ impl Report {
         }
         Ok(())
     }
+}
+
+fn write_run(out: &mut dyn Write, run: &JobReport) -> io::Result<()> {
+    let (Some(attempt), Some(verdict)) = (run.attempts.last(), run.result()) else { return Ok(()) };
+    writeln!(out, "## Run {}: {}\n", code(&run.name), run.status)?;
+    writeln!(out, "- Worker: {}; {}", code(&run.worker()), spending(&verdict.usage))?;
+    for check in &verdict.checks {
+        writeln!(
+            out,
+            "- Check {}: {}",
+            if check.passed { "passed" } else { "failed" },
+            code(&check.command)
+        )?;
+    }
+    for note in &verdict.notes {
+        writeln!(out, "- Note: {}", code(note))?;
+    }
+    for (label, command) in attempt.next_commands() {
+        writeln!(out, "- {label}: {}", code(&command))?;
+    }
+    let said = shortened(verdict.answer().or(run.detail.as_deref()).unwrap_or_default());
+    // Inside `<pre>`, Markdown is not read and nobody is notified.
+    writeln!(out, "\n<pre>{}</pre>", as_entities(&said, "@"))
 }
 
 /// Entities keep Markdown from reading the text, and `<code>` keeps GitHub from notifying a `@name`.

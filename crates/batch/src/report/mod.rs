@@ -1,9 +1,11 @@
 //! The results of a batch, merged from its shards. Each job is read from disk when it is needed.
 
+mod cause;
 mod html;
 mod job;
 mod junit;
 mod markdown;
+mod single;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +15,7 @@ use longrein_core::{Usage, printable};
 use longrein_dispatch::Places;
 use serde::Serialize;
 
-pub use job::{JobReport, JobStatus};
+pub use job::{JobReport, JobState, JobStatus};
 
 use crate::state::{Listed, MANIFEST, Manifest, State, default_states};
 use crate::{Error, Plan, Shard};
@@ -29,6 +31,8 @@ pub struct Report {
     /// For a job that `needs` connects to others, the one whose name picks its shard.
     leaders: HashMap<String, String>,
     sources: Vec<Source>,
+    /// The only job of a report on one run.
+    run: Option<JobReport>,
 }
 
 /// One shard's state.
@@ -37,25 +41,35 @@ struct Source {
     state: State,
     shard: Shard,
     stopped: Option<String>,
+    is_live: bool,
     /// The fingerprint of each of its own jobs.
     jobs: HashMap<String, String>,
 }
 
 impl Report {
-    /// Merges the states in or below `folders`. It covers the whole plan, so the jobs of a shard
-    /// that is not among them are missing.
-    pub fn read(folders: &[PathBuf]) -> Result<Self, Error> {
-        let mut report = Self {
+    fn empty() -> Self {
+        Self {
             name: String::new(),
             jobs: Vec::new(),
             leaders: HashMap::new(),
             sources: Vec::new(),
-        };
+            run: None,
+        }
+    }
+
+    fn title(&self) -> String {
+        format!("{} {}", if self.run.is_some() { "Run" } else { "Batch" }, self.name)
+    }
+
+    /// Merges the states in or below `folders`. It covers the whole plan, so the jobs of a shard
+    /// that is not among them are missing.
+    pub fn read(folders: &[PathBuf]) -> Result<Self, Error> {
+        let mut report = Self::empty();
         let mut first: Option<HashMap<String, String>> = None;
         for folder in folders {
             let mut found = Vec::new();
             find_states(folder, SEARCH_DEPTH, &mut found)
-                .map_err(|cause| Error::file(folder, cause))?;
+                .map_err(|cause| Error::caused(folder, cause))?;
             if found.is_empty() {
                 return Err(Error::file(
                     folder,
@@ -82,7 +96,8 @@ impl Report {
                 let own = jobs.into_iter().filter(|job| job.is_in(shard));
                 let jobs =
                     own.map(|Listed { name, fingerprint, .. }| (name, fingerprint)).collect();
-                report.sources.push(Source { state, shard, stopped, jobs });
+                let is_live = state.is_claimed();
+                report.sources.push(Source { state, shard, stopped, is_live, jobs });
             }
         }
         Ok(report)
@@ -131,10 +146,19 @@ impl Report {
 
     /// One job as it stands on disk now. Of a shard that ran twice, the later result counts.
     pub fn job(&self, name: &str) -> JobReport {
+        if let Some(run) = &self.run {
+            return run.clone();
+        }
         let found = self.sources.iter().filter_map(|source| {
             let fingerprint = source.jobs.get(name)?;
             Some(match source.state.job(name) {
-                Ok(record) => JobReport::of(name, record, fingerprint, source.stopped.as_deref()),
+                Ok(record) => JobReport::of(
+                    name,
+                    record,
+                    fingerprint,
+                    source.stopped.as_deref(),
+                    source.is_live,
+                ),
                 Err(error) => JobReport::missing(name, error.to_string()),
             })
         });
@@ -173,6 +197,10 @@ pub struct Summary {
     pub skipped: usize,
     pub unfinished: usize,
     pub missing: usize,
+    /// The skipped jobs that a live batch has yet to start.
+    pub queued: usize,
+    /// The unfinished jobs that a live batch is running. The others were killed.
+    pub running: usize,
     /// The successes whose model was a script.
     pub rehearsed: usize,
     /// The successes that were judged by exit code only.
@@ -186,6 +214,8 @@ impl Summary {
     pub fn add(&mut self, job: &JobReport) {
         self.jobs += 1;
         self.usage += job.usage();
+        self.queued += usize::from(job.state == Some(JobState::Queued));
+        self.running += usize::from(job.state == Some(JobState::Running));
         if let Some(success) = job.result().filter(|verdict| verdict.answer().is_some()) {
             self.rehearsed += usize::from(success.rehearsed);
             self.exit_code_only += usize::from(job::exit_code_only(success));
@@ -217,11 +247,13 @@ impl fmt::Display for Summary {
             }
         }
         let others = [
-            (self.failed, JobStatus::Failed),
-            (self.refused, JobStatus::Refused),
-            (self.skipped, JobStatus::Skipped),
-            (self.unfinished, JobStatus::Unfinished),
-            (self.missing, JobStatus::Missing),
+            (self.failed, "failed"),
+            (self.refused, "refused"),
+            (self.running, "running"),
+            (self.queued, "queued"),
+            (self.skipped - self.queued, "skipped"),
+            (self.unfinished - self.running, "killed"),
+            (self.missing, "missing"),
         ];
         for (count, status) in others.into_iter().filter(|(count, _)| *count > 0) {
             write!(f, ", {count} {status}")?;
@@ -292,9 +324,9 @@ fn same_plan(
 }
 
 /// An answer may be 64 MiB long, which no viewer of a report takes.
-fn shortened(answer: &str) -> String {
+pub(crate) fn shortened(answer: &str) -> String {
     match answer.split_at(answer.floor_char_boundary(64 << 10)) {
         (whole, "") => whole.to_owned(),
-        (start, rest) => format!("{start}\n… and {} bytes more, which --json gives", rest.len()),
+        (start, rest) => format!("{start}\n… and {} bytes more", rest.len()),
     }
 }

@@ -9,10 +9,12 @@ mod guard;
 mod inherited;
 #[cfg(feature = "memory")]
 mod memory;
+mod notify;
 #[cfg(feature = "memory")]
 mod panel;
 mod providers;
 mod reference;
+mod report_files;
 mod runtime;
 mod schema;
 

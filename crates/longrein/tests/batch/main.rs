@@ -10,5 +10,6 @@ mod readiness;
 mod reports;
 mod resuming;
 mod site;
+mod steering;
 mod terminal;
 mod worktrees;

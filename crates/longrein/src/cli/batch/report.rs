@@ -31,7 +31,7 @@ impl Merge {
         };
         let (mut merged, mut signalled) = (None, None);
         if let Some(branch) = &self.integrate {
-            self.output.check()?;
+            self.output.files.check()?;
             merged = Some(block_on(async {
                 let context = Context::new(Dispatcher::from_env()?, providers()?);
                 let integrator =

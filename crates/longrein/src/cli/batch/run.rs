@@ -8,11 +8,12 @@ use std::process::ExitCode;
 use anyhow::{Context as _, bail};
 use longrein_batch::{Batch, Context, Job, Plan, Report, Shard, Start};
 use longrein_dispatch::{Dispatcher, Options};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::live;
 use super::output::Output;
-use crate::console::{show, show_json, tell};
+use crate::console::{explained, show, show_json, tell};
+use crate::notify;
 use crate::providers::providers;
 use crate::runtime::{Signals, block_on};
 
@@ -83,18 +84,32 @@ struct Defaults {
 
 impl Run {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let json = self.output.json;
-        block_on(self.carry_out())?.inspect_err(|error| {
-            let detail = format!("{error:#}");
+        let plan = self.plan();
+        let options = plan.as_ref().map_or_else(|_| self.defaults.options.clone(), Plan::defaults);
+        let notice = notify::notice(&options, self.config.as_deref());
+        let (json, dry_run) = (self.output.json, self.dry_run);
+        let wanted = notice.as_ref().ok().cloned().flatten().filter(|_| !dry_run);
+        let mut news =
+            wanted.as_ref().map(|_| json!({ "version": 1, "type": "summary", "status": "failed" }));
+        let done = notice
+            .map_err(anyhow::Error::from)
+            .and(plan)
+            .and_then(|plan| block_on(self.carry_out(plan, &mut news))?);
+        if let Err(error) = &done {
+            let detail = explained(error);
             let refusal =
                 json!({ "version": 1, "type": "summary", "status": "refused", "detail": detail });
             // The error itself is told on standard error.
             let _ = json.then(|| show_json(&refusal));
-        })
+            news = Some(refusal);
+        }
+        notify::send(wanted.as_ref(), || news.unwrap_or_default());
+        done
     }
 
-    async fn carry_out(self) -> anyhow::Result<ExitCode> {
-        let (context, plan) = (self.context()?, self.plan()?);
+    /// Replaces any `news` with the batch's result.
+    async fn carry_out(self, plan: Plan, news: &mut Option<Value>) -> anyhow::Result<ExitCode> {
+        let context = self.context()?;
         if self.dry_run {
             let ours = plan.names_in(self.shard);
             let all = plan.check(&context).await?;
@@ -105,7 +120,7 @@ impl Run {
             })?;
             return Ok(ExitCode::SUCCESS);
         }
-        self.output.check()?;
+        self.output.files.check()?;
         let start = match (self.resume, self.restart) {
             (true, _) => Start::Resume,
             (_, true) => Start::Restart,
@@ -115,7 +130,7 @@ impl Run {
         let (batch, integrator) =
             Batch::open_with(context, plan, self.shard, self.state, start, integrate).await?;
         let state = batch.state().to_owned();
-        self.output.clear()?;
+        self.output.files.clear()?;
         let (mut signals, mut signalled) = (Signals::listen()?, None);
         let (observer, display) = live::start(Report::of_shard(&state)?, self.output.json);
         let ran = batch.run(observer, async { signalled = Some(signals.next().await) }).await;
@@ -128,15 +143,18 @@ impl Run {
             merged = Some(integrator.run(report, super::tell_merging, interrupt).await);
         }
         drop(signals);
-        let delivered = report.map_err(anyhow::Error::from).and_then(|report| {
-            self.output.deliver(
-                &report,
-                printed.as_ref().unwrap_or(&HashSet::new()),
-                merged.as_ref(),
-            )
-        });
-        let succeeded = delivered.map_err(|error| tell(format_args!("{error:#}"))) == Ok(true);
+        let nothing = HashSet::new();
+        let delivered = match &report {
+            Ok(report) => {
+                self.output.deliver(report, printed.as_ref().unwrap_or(&nothing), merged.as_ref())
+            }
+            Err(error) => Err(anyhow::anyhow!("{error}")),
+        };
+        let succeeded = delivered.map_err(|error| tell(explained(&error))) == Ok(true);
         let succeeded = ran.map_err(tell).is_ok() && printed.is_ok() && succeeded;
+        if let (Some(news), Ok(report)) = (news, &report) {
+            *news = super::output::news(report, merged.as_ref(), succeeded);
+        }
         let next = if succeeded { "" } else { "; --resume runs what has not succeeded" };
         tell(format_args!("the results are in {}{next}", state.display()));
         Ok(ExitCode::from(signalled.unwrap_or(u8::from(!succeeded))))

@@ -9,7 +9,6 @@ use longrein_core::{Event, Exit, Problem, Reason, Report, Source, Verdict};
 use longrein_dispatch::{Dispatcher, Options, Recorded};
 
 use super::result::Format;
-use super::runs::find_record;
 use crate::providers::providers;
 use crate::runtime::block_on;
 
@@ -87,7 +86,7 @@ impl Judge {
 }
 
 fn again(id: &str, observe: &mut dyn FnMut(&Event)) -> Result<Verdict, Problem> {
-    let record = find_record(&Dispatcher::from_env()?, id)?;
+    let record = Dispatcher::from_env()?.find_record(id)?;
     record.judge_again(providers()?.get(record.provider())?.as_ref(), observe)
 }
 

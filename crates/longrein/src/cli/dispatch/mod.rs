@@ -10,6 +10,7 @@ mod result;
 mod run;
 mod runs;
 mod scenarios;
+mod steer;
 
 use std::process::ExitCode;
 

@@ -23,10 +23,10 @@ pub(super) struct Format {
 #[derive(serde::Serialize, schemars::JsonSchema)]
 pub(crate) struct ResultLine<'a> {
     #[serde(flatten)]
-    verdict: &'a Verdict,
+    pub(super) verdict: &'a Verdict,
     /// With `--worktree`, where the work is.
     #[serde(skip_serializing_if = "Option::is_none")]
-    worktree: Option<&'a Work>,
+    pub(super) worktree: Option<&'a Work>,
 }
 
 impl Format {

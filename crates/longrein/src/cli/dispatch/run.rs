@@ -4,15 +4,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use longrein_batch::{preview_in_worktree, run_in_worktree};
+use longrein_batch::{Report, Work, preview_in_worktree, run_in_worktree};
 use longrein_core::{Problem, Provider, Reason, Request, Staged, Verdict};
 use longrein_dispatch::{Dispatcher, Options, Preview};
 use serde_json::Value;
 
 use super::progress::Progress;
-use super::result::Format;
-use crate::console::{quoted, show, show_json, table};
+use super::result::{Format, ResultLine};
+use crate::console::{explained, quoted, show, show_json, table};
+use crate::notify;
 use crate::providers::providers;
+use crate::report_files::ReportFiles;
 use crate::runtime::{Signals, block_on};
 
 #[derive(clap::Args)]
@@ -30,34 +32,81 @@ pub(crate) struct Run {
     dry_run: bool,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    files: ReportFiles,
 }
 
 impl Run {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        if self.dry_run {
+            return self.preview();
+        }
+        let notice = notify::notice(&self.options, self.config.as_deref());
+        let ready = notice.as_ref().map_err(Problem::clone).and_then(|_| {
+            let usable = self.files.check().and_then(|()| self.files.clear());
+            usable.map_err(|error| Problem::bad_request(explained(&error)))?;
+            self.resolve()
+        });
+        let (mut verdict, work, signalled) = match ready {
+            Ok((dispatcher, provider, request)) => {
+                self.carry_out(&dispatcher, provider, request)?
+            }
+            Err(problem) => (self.refused(problem), None, None),
+        };
+        if let Err(error) = self.report(&verdict, work.as_ref()) {
+            verdict.fail(Problem::new(Reason::RecordFailed, explained(&error)));
+        }
+        let code = self.format.deliver_with(&verdict, work.as_ref());
+        let result = ResultLine { verdict: &verdict, worktree: work.as_ref() };
+        notify::send(notice.ok().flatten().as_ref(), || serde_json::json!(result));
+        Ok(signalled.map_or(code, ExitCode::from))
+    }
+
+    fn refused(&self, problem: Problem) -> Verdict {
+        Verdict::refused(self.options.provider.as_deref().unwrap_or_default(), problem)
+    }
+
+    fn report(&self, verdict: &Verdict, work: Option<&Work>) -> anyhow::Result<()> {
+        if !self.files.any() {
+            return Ok(());
+        }
+        self.files.write(&Report::of_run(
+            &Dispatcher::from_env()?,
+            &providers()?,
+            verdict,
+            work.cloned(),
+        ))
+    }
+
+    fn preview(&self) -> anyhow::Result<ExitCode> {
         let (dispatcher, provider, request) = match self.resolve() {
             Ok(resolved) => resolved,
-            Err(problem) => {
-                let named = self.options.provider.as_deref().unwrap_or_default();
-                return Ok(self.format.deliver(&Verdict::refused(named, problem)));
-            }
+            Err(problem) => return Ok(self.format.deliver(&self.refused(problem))),
         };
-        let id = provider.profile().id;
-        // A follow-up has a repository of its own if the run before it had one.
-        let worktree = self.worktree || request.own_repository.is_some();
-        if self.dry_run {
-            let preview = if worktree {
-                block_on(preview_in_worktree(&dispatcher, &*provider, request))?
-            } else {
-                block_on(dispatcher.preview(&*provider, request))?
-            };
-            match preview {
-                Ok(preview) if self.format.json || self.format.events => show_json(&preview)?,
-                Ok(preview) => show(describe(&preview))?,
-                Err(problem) => return Ok(self.format.deliver(&Verdict::refused(id, problem))),
+        let preview = if self.worktree || request.own_repository.is_some() {
+            block_on(preview_in_worktree(&dispatcher, &*provider, request))?
+        } else {
+            block_on(dispatcher.preview(&*provider, request))?
+        };
+        match preview {
+            Ok(preview) if self.format.json || self.format.events => show_json(&preview)?,
+            Ok(preview) => show(describe(&preview))?,
+            Err(problem) => {
+                return Ok(self.format.deliver(&Verdict::refused(provider.profile().id, problem)));
             }
-            return Ok(ExitCode::SUCCESS);
         }
+        Ok(ExitCode::SUCCESS)
+    }
 
+    /// The verdict, where the work is, and the exit code for any signal that ended the run.
+    fn carry_out(
+        &self,
+        dispatcher: &Dispatcher,
+        provider: Arc<dyn Provider>,
+        request: Request,
+    ) -> anyhow::Result<(Verdict, Option<Work>, Option<u8>)> {
+        let id = provider.profile().id;
+        let worktree = self.worktree || request.own_repository.is_some();
         let mut progress = Progress::new(self.format, id);
         let mut signalled = None;
         let (mut verdict, work) = block_on(async {
@@ -70,7 +119,7 @@ impl Run {
             };
             let observe = |event: &_| progress.observe(event);
             anyhow::Ok(match worktree {
-                true => run_in_worktree(&dispatcher, &*provider, request, observe, interrupt).await,
+                true => run_in_worktree(dispatcher, &*provider, request, observe, interrupt).await,
                 false => (dispatcher.run_with(&*provider, request, observe, interrupt).await, None),
             })
         })??;
@@ -78,8 +127,7 @@ impl Run {
             let detail = format!("the events could not be written: {cause}");
             verdict.fail(Problem::new(Reason::RecordFailed, detail));
         }
-        let code = self.format.deliver_with(&verdict, work.as_ref());
-        Ok(signalled.map_or(code, ExitCode::from))
+        Ok((verdict, work, signalled))
     }
 
     fn resolve(&self) -> Result<(Dispatcher, Arc<dyn Provider>, Request), Problem> {

@@ -3,15 +3,21 @@
 use std::io;
 use std::process::ExitCode;
 
-use longrein_core::{Event, Problem, Source, one_line};
+use anyhow::Context;
+use longrein_batch::{Report, work_of};
+use longrein_core::{Event, Source, one_line};
 use longrein_dispatch::{Dispatcher, Record};
 use serde_json::json;
 
 use super::progress::describe;
 use super::prune::Prune;
 use super::result::{headline, remarks};
+use super::steer;
 use crate::console::{quoted, show, show_json, table, tell};
 use crate::providers::providers;
+use crate::report_files::ReportFiles;
+
+const RUN: &str = "A run's id, `last`, or a job's name for its latest run";
 
 #[derive(clap::Args)]
 pub(crate) struct Runs {
@@ -29,11 +35,28 @@ pub(crate) struct Runs {
 enum Action {
     /// Show one run: its request, what the worker said and did, and the verdict
     Show {
-        /// A run's id, or `last`
+        #[arg(help = RUN)]
         id: String,
         /// Print only the worker's standard output, as recorded
         #[arg(long, conflicts_with = "json")]
         raw: bool,
+        #[command(flatten)]
+        files: ReportFiles,
+    },
+    /// Show a run as it goes, and exit with its verdict
+    Follow {
+        #[arg(help = RUN)]
+        id: String,
+    },
+    /// End a run, or one job of a batch, which goes on
+    Cancel {
+        #[arg(help = RUN)]
+        id: String,
+    },
+    /// Print the changes of a run that has a repository of its own, also while it lasts
+    Diff {
+        #[arg(help = RUN)]
+        id: String,
     },
     /// Remove old records, and what killed runs left behind; never a live run
     Prune(Prune),
@@ -45,8 +68,20 @@ impl Runs {
         match &self.action {
             None => self.list(&dispatcher)?,
             Some(Action::Prune(prune)) => return prune.run(&dispatcher, self.json),
-            Some(Action::Show { id, raw }) => {
-                let record = find_record(&dispatcher, id)?;
+            Some(Action::Follow { id }) => return steer::follow(&dispatcher, id, self.json),
+            Some(Action::Cancel { id }) => return steer::cancel(&dispatcher, id, self.json),
+            Some(Action::Diff { id }) => return steer::diff(&dispatcher, id, self.json),
+            Some(Action::Show { id, raw, files }) => {
+                let record = dispatcher.find_record(id)?;
+                if files.any() {
+                    let verdict = record.verdict().context("the run has no verdict to report")?;
+                    files.write(&Report::of_run(
+                        &dispatcher,
+                        &providers()?,
+                        verdict,
+                        work_of(&record),
+                    ))?;
+                }
                 if *raw {
                     io::copy(&mut record.output(Source::Stdout)?, &mut io::stdout())?;
                 } else if self.json {
@@ -70,12 +105,14 @@ impl Runs {
         if self.json {
             return Ok(show_json(&records.map(|record| entry(&record)).collect::<Vec<_>>())?);
         }
-        let mut rows = vec![["RUN", "PROVIDER", "STATUS", "REASON", "BRIEF"].map(String::from)];
+        let mut rows =
+            vec![["RUN", "JOB", "PROVIDER", "STATUS", "REASON", "BRIEF"].map(String::from)];
         rows.extend(records.map(|record| {
             let reason = record.verdict().and_then(|verdict| verdict.reason());
             let rehearsed = if record.request().rehearse.is_some() { " (rehearsed)" } else { "" };
             [
                 record.id().to_string(),
+                one_line(record.request().job.as_deref().unwrap_or("-"), 40),
                 format!("{}{rehearsed}", record.provider()),
                 status(&record),
                 reason.map_or("-", |reason| reason.name()).into(),
@@ -89,16 +126,6 @@ impl Runs {
     }
 }
 
-pub(super) fn find_record(dispatcher: &Dispatcher, id: &str) -> Result<Record, Problem> {
-    let id = match id {
-        "last" => {
-            dispatcher.run_ids()?.pop().ok_or(Problem::bad_request("no runs are recorded"))?
-        }
-        id => id.parse()?,
-    };
-    dispatcher.record(&id)
-}
-
 fn status(record: &Record) -> String {
     match record.verdict() {
         Some(verdict) => verdict.status().to_string(),
@@ -107,10 +134,11 @@ fn status(record: &Record) -> String {
     }
 }
 
-fn entry(record: &Record) -> serde_json::Value {
+pub(super) fn entry(record: &Record) -> serde_json::Value {
     json!({
         "version": 1,
         "run_id": record.id(),
+        "job": record.request().job,
         "provider": record.provider(),
         "started_at": record.started_at(),
         "status": status(record),

@@ -1,0 +1,86 @@
+//! `longrein runs follow`, `cancel` and `diff`.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::bail;
+use longrein_batch::{diff_of, work_of};
+use longrein_core::{Event, one_line};
+use longrein_dispatch::{Dispatcher, Record};
+
+use super::progress::describe;
+use super::result::{Format, headline};
+use super::runs::entry;
+use crate::ci_log;
+use crate::console::{show, show_json, tell};
+use crate::providers::providers;
+use crate::runtime::block_on;
+
+/// Well past the time between TERM and KILL, and what is kept of the work after it.
+const CANCEL_WAIT: Duration = Duration::from_secs(60);
+
+/// Shows the run as `run` does, and exits as that does.
+pub(super) fn follow(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::Result<ExitCode> {
+    let record = dispatcher.find_record(id)?;
+    let mut observe = |event: &Event| {
+        if let Some(line) = describe(event).filter(|_| !json) {
+            tell(line);
+        }
+    };
+    record.follow(&**providers()?.get(record.provider())?, &mut observe)?;
+    let record = dispatcher.record(record.id())?;
+    let format = Format { json, events: false };
+    Ok(match record.verdict() {
+        Some(verdict) => format.deliver_with(verdict, work_of(&record).as_ref()),
+        None => format
+            .deliver(&record.judge_again(&**providers()?.get(record.provider())?, &mut |_| {})?),
+    })
+}
+
+pub(super) fn cancel(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::Result<ExitCode> {
+    let record = dispatcher.find_record(id)?;
+    record.cancel()?;
+    let is_over = record.wait(CANCEL_WAIT);
+    let record = dispatcher.record(record.id())?;
+    if json {
+        show_json(&entry(&record))?;
+    } else if let Some(verdict) = record.verdict() {
+        show(headline(verdict))?;
+    }
+    if !is_over {
+        tell("the run has not answered; an older longrein takes only Ctrl-C or TERM");
+    }
+    Ok(ExitCode::from(u8::from(!is_over)))
+}
+
+pub(super) fn diff(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::Result<ExitCode> {
+    let record = dispatcher.find_record(id)?;
+    let Some(diff) = block_on(diff_of(&record))?? else { bail!(in_place(&record)) };
+    let diff = dispatcher.mask(&**providers()?.get(record.provider())?, record.request(), &diff);
+    if json {
+        show_json(&serde_json::json!({ "version": 1, "run_id": record.id(), "diff": diff }))?;
+    } else if diff.is_empty() {
+        tell("the run changed nothing");
+    } else if io::stdout().is_terminal() || ci_log::is_read() {
+        show(diff.trim_end())?;
+    } else {
+        // Whole, for `git apply`.
+        io::stdout().write_all(diff.as_bytes())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn in_place(record: &Record) -> String {
+    let changed = record.verdict().and_then(|verdict| verdict.changed_files.as_deref());
+    let changed = match changed.unwrap_or_default() {
+        [] => String::new(),
+        files => format!(" (it changed {})", one_line(&files.join(", "), 400)),
+    };
+    format!(
+        "run {} worked in place{changed}, so look with `git diff` or `git log -p` in {}; a run with \
+         --worktree keeps its own diff",
+        record.id(),
+        record.request().workspace.display()
+    )
+}
