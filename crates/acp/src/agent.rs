@@ -53,8 +53,8 @@ pub enum Rejection {
     Plain,
     /// Under this key of the answer's `_meta`.
     Meta(&'static str),
-    /// As the message of an error in place of the answer.
-    Error,
+    /// In place of an option's id, for an agent that fails the call and quotes an id that it lacks.
+    AsOption,
 }
 
 /// One agent's side of a run. Each default is what the protocol says.

@@ -20,7 +20,6 @@ use crate::message::{
 use crate::{Agent, Call, Opening, Rejection, Turn};
 
 const NO_SUCH_METHOD: i64 = -32601;
-const INTERNAL_ERROR: i64 = -32603;
 const MAX_UNTOLD: usize = 20;
 
 /// Updates that say nothing about the work.
@@ -254,8 +253,8 @@ impl Client {
             None => json!({ "outcome": "cancelled" }),
         };
         match (denied, self.agent.conventions().rejection) {
-            (Some(reason), Rejection::Error) => {
-                json!({ "id": id, "error": { "code": INTERNAL_ERROR, "message": reason } })
+            (Some(reason), Rejection::AsOption) => {
+                json!({ "id": id, "result": { "outcome": { "outcome": "selected", "optionId": reason } } })
             }
             (Some(reason), Rejection::Meta(key)) => {
                 json!({ "id": id, "result": { "outcome": outcome, "_meta": { key: reason } } })

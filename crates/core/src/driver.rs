@@ -23,7 +23,7 @@ pub trait Driver: Reader {
     /// Hears the answer to the last [`Move::Decide`]. No move is asked for in between.
     fn decided(&mut self, _decision: &GateDecision) {}
 
-    /// Whether the transcript calls for [`Move::Dismiss`], so that an end by TERM is a clean one.
+    /// Whether the transcript calls for [`Move::Dismiss`], so that TERM or KILL is a clean end.
     fn was_dismissed(&self) -> bool {
         false
     }
@@ -39,7 +39,7 @@ pub enum Move {
     Decide(GateCall),
     /// Close the worker's standard input, once all that was sent is written.
     Close,
-    /// Send TERM to a worker that has finished, but would linger.
+    /// End a worker that has finished, but would linger.
     Dismiss,
 }
 

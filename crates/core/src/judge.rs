@@ -229,9 +229,9 @@ impl Judge {
     /// The verdict.
     pub fn finish(mut self, exit: Exit, observe: &mut dyn FnMut(&Event)) -> Verdict {
         self.flush(&[Source::Stdout, Source::Stderr, Source::Witness], observe);
-        let by_term = matches!(exit, Exit::Signal(15) | Exit::Code(143));
+        let was_ended = matches!(exit, Exit::Signal(9 | 15) | Exit::Code(137 | 143));
         let exit =
-            if by_term && self.hearing.driver.was_dismissed() { Exit::Code(0) } else { exit };
+            if was_ended && self.hearing.driver.was_dismissed() { Exit::Code(0) } else { exit };
         let hearing = &mut self.hearing;
         hearing.driver.exit(exit, &mut hearing.events);
         hearing.weigh(observe);

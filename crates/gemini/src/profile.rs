@@ -110,11 +110,6 @@ const RISKS: &[Risk] = &[
          a tool's output. The run fails with `tool_denied`.",
     ),
     Risk::new(
-        "unexplained-denials",
-        "Over ACP, Gemini tells the model that a denied call was cancelled, and not why. The \
-         result has the reason.",
-    ),
-    Risk::new(
         "temporary-folders-writable",
         "An approved command can write to `/tmp` and the run's scratch folder, which \
          holds the witness, in every mode. It also sees the API key.",

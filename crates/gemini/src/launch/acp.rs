@@ -61,6 +61,7 @@ pub(super) fn policy(request: &Request) -> String {
         toml! { toolName = "*" decision = "deny" priority = 900 denyMessage = UNAPPROVED },
         toml! { toolName = asked decision = "ask_user" priority = 950 },
         toml! { toolName = "*" mcpName = "*" decision = "ask_user" priority = 950 },
+        toml! { toolName = "update_topic" decision = "allow" priority = 950 },
         // Under a rule with no pattern, Gemini runs `ls`, `cat` and their like unasked.
         toml! { toolName = SHELL argsPattern = "." decision = "ask_user" priority = 950 },
     ];

@@ -24,10 +24,10 @@ const CONVENTIONS: Conventions = {
         (Kind::Edit, &EDITING),
         (Kind::Web, &["web_fetch", "google_web_search"]),
         (Kind::Skill, &["activate_skill"]),
-        (Kind::Inert, &["write_todos"]),
+        (Kind::Inert, &["write_todos", "update_topic"]),
     ];
     // A rejection tells the model only that the user cancelled.
-    conventions.rejection = Rejection::Error;
+    conventions.rejection = Rejection::AsOption;
     conventions.always_asks = true;
     conventions
 };

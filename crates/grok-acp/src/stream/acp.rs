@@ -78,6 +78,7 @@ struct EndingMeta {
     structured_output: Option<Box<RawValue>>,
     structured_output_error: Option<String>,
     usage: Option<Total>,
+    model_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -195,6 +196,9 @@ impl Agent for Acp {
             let mut cost = longrein_core::Usage::default();
             cost.cost_usd = Some(ticks / 1e10);
             turn.spend(cost);
+        }
+        if let Some(name) = meta.model_id {
+            turn.emit(Event::Model { name });
         }
         self.counted &= !turn.is_open();
         if !self.counted {

@@ -49,6 +49,16 @@ fn adding_is_idempotent_and_removing_undoes_it() {
 }
 
 #[test]
+fn a_plugin_holds_its_hooks_and_goes_with_them() {
+    let plugin = Dialect::OpenCode.add_hooks("", &hook()).unwrap();
+    assert!(plugin.contains("tool.execute.before"));
+    assert_eq!(Dialect::OpenCode.add_hooks(&plugin, &hook()).unwrap(), plugin);
+    assert_eq!(Entry::find_all(&plugin).unwrap().len(), 2);
+    assert_eq!(Entry::remove_all(&plugin).unwrap(), "");
+    assert!(Dialect::OpenCode.add_hooks("export const Theirs = 1;", &hook()).is_err());
+}
+
+#[test]
 fn a_shared_group_keeps_its_other_handlers() {
     let text = r#"{"hooks":{"Stop":[{"hooks":[{"command":"longrein hook"},{"command":"x"}]}]}}"#;
     let left: Value = serde_json::from_str(&Entry::remove_all(text).unwrap()).unwrap();

@@ -53,7 +53,17 @@ fn the_matrix_has_a_row_for_every_provider() {
         matrix["rows"].as_array().unwrap().iter().map(|row| &row["provider"]).collect();
     assert_eq!(
         ids,
-        ["grok", "claude-code", "codex", "copilot", "gemini", "cursor", "vscode", "warp"]
+        [
+            "grok",
+            "claude-code",
+            "codex",
+            "copilot",
+            "gemini",
+            "cursor",
+            "vscode",
+            "opencode",
+            "warp"
+        ]
     );
 }
 

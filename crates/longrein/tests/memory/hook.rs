@@ -187,7 +187,8 @@ fn a_subagent_neither_takes_nor_drops_what_waits_for_its_parent() {
 
 #[test]
 fn untracked_work_is_nudged_once_and_its_stop_blocked_once() {
-    for &dialect in Dialect::ALL {
+    // OpenCode has no event at which a stop could be blocked.
+    for &dialect in Dialect::ALL.iter().filter(|&&dialect| dialect != Dialect::OpenCode) {
         let desk = Desk::new().tracking();
         let cli = desk.cli(dialect);
         assert_eq!(cli.prompt("Hello") + &cli.stop(), "", "no tool was used");
