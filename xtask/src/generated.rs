@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use longrein_core::{Profile, Reason};
+use longrein_core::{Profile, Reason, Risk};
 
 use crate::workspace::root;
 
@@ -44,6 +44,12 @@ fn each_provider_has_a_page_with_its_risks_and_claims() {
         let profile = provider.profile();
         check(&format!("providers/{}.md", profile.id), &evidence(profile));
     }
+}
+
+#[test]
+fn every_risk_of_a_boundary_is_listed() {
+    let risks = Risk::OF_BOUNDARIES.iter().map(|risk| [format!("`{}`", risk.id), risk.text.into()]);
+    check("sandbox.md", &table("Open risks", ["risk", "meaning"], risks.collect()));
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod hooks;
 mod qualify;
 mod scaffold;
 mod semver;
+mod trial;
 mod vendor;
 mod workspace;
 
@@ -33,6 +34,8 @@ enum Chore {
     Test,
     /// Run the fixture, contract, smoke, scenario and hook suites, and print one table
     Qualify(qualify::Options),
+    /// Have real projects fixed on the real CLIs, by a scripted model
+    Trial(trial::Options),
     /// Measure speed and memory against the targets in docs/performance.md
     Bench(bench::Options),
     /// Run the Slurm recipe of docs/batch.md on a Slurm of one node, with a shard killed
@@ -96,6 +99,7 @@ fn run(chore: Chore) -> Result<bool> {
         Chore::Demo => demo::show()?,
         Chore::Test => return test(),
         Chore::Qualify(options) => return qualify::qualify(&options),
+        Chore::Trial(options) => return trial::trial(&options),
         Chore::Bench(options) => return bench::bench(&options),
         Chore::Cluster(options) => return cluster::prove(&options),
         Chore::Record { provider, only } => {

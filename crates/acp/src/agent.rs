@@ -81,7 +81,7 @@ pub trait Agent: Send {
         }
         // Some agents call a command failed for its exit code alone.
         let (code, output) = self.command_result(call);
-        ToolOutcome::of_command(code.unwrap_or((!call.completed()).into()), &output)
+        ToolOutcome::of_output(code.unwrap_or((!call.completed()).into()), &output)
     }
 
     /// Sees each notification of the run's prompt before the driver does, and says whether it has

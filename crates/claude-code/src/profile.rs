@@ -193,13 +193,13 @@ const RISKS: &[Risk] = &[
     ),
     Risk::new(
         "key-visible-to-commands",
-        "An approved command inherits `ANTHROPIC_API_KEY` and the other keys, has the network, \
+        "With no preset, a command inherits `ANTHROPIC_API_KEY` and the other keys, has the network, \
          and can list the machine's processes.",
     ),
     Risk::new(
         "quiet-sandbox-denial",
         "A write that the sandbox refuses is recognised by the command's error message. A \
-         command that hides the message or exits 0 counts as having run.",
+         command that hides the message counts as having run.",
     ),
     Risk::new(
         "managed-settings-apply",

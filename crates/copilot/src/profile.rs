@@ -125,7 +125,7 @@ const RISKS: &[Risk] = &[
     Risk::new(
         "quiet-sandbox-denial",
         "A write that the sandbox refuses is recognised by the command's error message. A \
-         command that hides the message or exits 0 counts as having run.",
+         command that hides the message counts as having run.",
     ),
     Risk::new(
         "login-is-copied",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Risk;
+use crate::{Access, HostFacts, LaunchPlan, Mount, Risk};
 
 /// What a provider must do so that its CLI's commands see a preset's machine.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +15,29 @@ pub struct MachineFacts {
     pub withheld: Vec<String>,
     /// A shell script that removes those, and puts back what a login shell resets.
     pub prelude: PathBuf,
+}
+
+impl HostFacts {
+    /// Whether a CLI's own sandbox must be off inside longrein's boundary. Nothing then keeps a
+    /// command from the CLI's folder, so the worker must get one of its own.
+    pub fn boundary_stands_alone(&self) -> bool {
+        self.backend.is_some() && (self.machine.is_some() || !self.nested_sandbox)
+    }
+
+    /// The CLI's variables that commands must not inherit.
+    pub fn withheld(&self) -> impl Iterator<Item = &str> {
+        self.machine.iter().flat_map(|machine| &machine.withheld).map(String::as_str)
+    }
+}
+
+impl LaunchPlan {
+    /// Lets the CLI renew the login in `file`, if there is one, and keeps commands from creating
+    /// `settings` beside it.
+    pub fn keep_login(&mut self, file: &Path, settings: &[&str]) {
+        self.needs.push(Mount::new(file, Access::Renewable));
+        let beside = settings.iter().map(|name| file.with_file_name(name));
+        self.needs.extend(beside.map(|path| Mount::new(path, Access::Protected)));
+    }
 }
 
 /// Where a worker can write. The deepest path that holds a file decides about it.
@@ -44,8 +67,8 @@ impl Risk {
     /// Where the CLI's own folder must be writable, and its settings cannot be closed.
     pub const SETTINGS_WRITABLE: Self = Self::new(
         "settings-writable",
-        "A command can change your settings of the CLI: under `--already-isolated`, and under \
-         Landlock when the CLI keeps its login in that folder. A key in a variable avoids the latter.",
+        "A command can change your settings of the CLI: under `--already-isolated`, or beside a \
+         stored login, if the boundary is Landlock or a settings file there is a link.",
     );
     /// Where `/tmp` cannot be replaced.
     pub const SHARED_TMP: Self = Self::new(

@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::refusal::{Complaint, REFUSED_WRITE};
 use crate::text::{abridge, digest};
-use crate::{Problem, Reason};
+use crate::{Problem, Reason, Terms};
 
 /// One normalised event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -160,48 +161,35 @@ pub enum ToolOutcome {
     Denied { detail: String },
     /// No rule approves it. The verdict names the `--allow` that would.
     Unapproved,
+    /// It ran, and printed what may be the boundary's refusal of a write. The judge makes that
+    /// `Done` or `Denied`, so no observer sees it. A witness may report it for an id of no call.
+    #[serde(skip)]
+    Complained(Complaint),
     /// An outcome that a later release wrote. It counts as a failure.
     #[serde(other)]
     Unknown,
 }
 
-const REFUSED_WRITE: &str = "a write was refused: ";
-
 impl ToolOutcome {
-    /// Whether the tool ran. A command that was [refused a write](Self::of_command) did.
+    /// Whether the tool ran. A command that was [refused a write](Self::of_output) did.
     pub fn ran(&self) -> bool {
         match self {
             Self::Denied { detail } => detail.starts_with(REFUSED_WRITE),
-            other => *other == Self::Done,
+            other => matches!(other, Self::Done | Self::Complained(_)),
         }
     }
 
-    /// The outcome of a shell command that ran. Its exit code is no failure, unless its output
-    /// shows that a write was refused, which is all that a sandbox lets a CLI see of a denial.
+    /// The outcome of a shell command that ran, given only what the command itself printed. Its
+    /// exit code is no failure. If it may have been refused a write, the judge settles that.
+    pub fn of_output(exit_code: i64, output: &str) -> Self {
+        Complaint::find(exit_code, output).map_or(Self::Done, Self::Complained)
+    }
+
+    /// As [`of_output`](Self::of_output), settled as if the command could write nowhere.
     pub fn of_command(exit_code: i64, output: &str) -> Self {
-        const WRITES: [&str; 10] = [
-            "cannot create",
-            "cannot touch",
-            "cannot remove",
-            "cannot move",
-            "couldn't open temporary",
-            "Unable to create",
-            "failed to create",
-            "PermissionError",
-            "tee: ",
-            "sh: ",
-        ];
-        // 126 is a shell's code for a file that is not executable.
-        let refused_write = |line: &&str| {
-            line.contains("Read-only file system")
-                || (exit_code != 126
-                    && line.contains("Permission denied")
-                    && WRITES.iter().any(|sign| line.contains(sign)))
-        };
-        match output.lines().filter(|_| exit_code != 0).find(refused_write) {
-            Some(line) => Self::Denied { detail: format!("{REFUSED_WRITE}{}", line.trim()) },
-            None => Self::Done,
-        }
+        let terms = Terms { launched: true, ..Terms::default() };
+        let complaint = Complaint::find(exit_code, output);
+        complaint.map_or(Self::Done, |complaint| complaint.settle(&terms, "").0)
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::driver::Mute;
 use crate::health::{Clock, Health, recognise_empty_account};
 use crate::lines::{Lines, TooLong};
+use crate::refusal::Refusals;
 use crate::witness::Integrity;
 use crate::{
     Alarm, Capability, Claims, Driver, Event, Exit, GateDecision, LaunchPlan, Limits, Move, Preset,
@@ -104,6 +105,7 @@ struct Hearing {
     events: Vec<Event>,
     stderr_tail: String,
     witness: Integrity,
+    refusals: Refusals,
 }
 
 impl Judge {
@@ -149,6 +151,7 @@ impl Judge {
                 events: Vec::new(),
                 stderr_tail: String::new(),
                 witness: Integrity::default(),
+                refusals: Refusals::new(terms),
             },
         })
     }
@@ -317,7 +320,11 @@ impl Hearing {
     }
 
     fn weigh(&mut self, observe: &mut dyn FnMut(&Event)) {
+        let mut notices = Vec::new();
         for event in &mut self.events {
+            if !self.refusals.settle(event, &self.health, &mut notices) {
+                continue;
+            }
             if let Event::Fault(problem) = event {
                 recognise_empty_account(problem);
             }
@@ -328,5 +335,9 @@ impl Hearing {
             observe(event);
         }
         self.events.clear();
+        for notice in &notices {
+            self.health.apply(notice);
+            observe(notice);
+        }
     }
 }

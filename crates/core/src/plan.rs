@@ -166,11 +166,12 @@ pub enum Access {
     ReadOnly,
     /// Read and write it.
     Writable,
-    /// Write to an empty folder in its place, which is gone after the run.
-    Private,
     /// Read it, but neither change it nor create it. Landlock cannot see to that in a writable
     /// folder.
     Protected,
+    /// Replace this file, as a CLI does when it renews a login. That takes its folder, in which
+    /// all else but lock files is then `Protected`.
+    Renewable,
 }
 
 // A printed plan shows sizes: the contents are the brief, or settings that may hold secrets.

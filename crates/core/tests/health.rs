@@ -164,6 +164,7 @@ fn a_command_that_exits_non_zero_ran_unless_a_write_was_refused() {
         (1, "find: '/root': Permission denied", false),
         (126, "sh: 1: ./a.sh: Permission denied", false),
         (0, "log: Read-only file system", false),
+        (1, "OSError: Read-only file system", false),
         (1, "touch: cannot touch 'f': Read-only file system", true),
         (2, "sh: 1: cannot create f: Permission denied", true),
     ] {

@@ -112,12 +112,12 @@ const RISKS: &[Risk] = &[
     Risk::new(
         "temporary-folders-writable",
         "An approved command can write to `/tmp` and the run's scratch folder, which \
-         holds the witness, in every mode. It also sees the API key.",
+         holds the witness, in every mode. With no preset it sees the API key.",
     ),
     Risk::new(
         "quiet-sandbox-denial",
         "A write that the sandbox refuses is recognised by the command's error message. A \
-         command that hides the message or exits 0 counts as having run.",
+         command that hides the message counts as having run.",
     ),
     Risk::new(
         "no-tool-hooks-over-acp",

@@ -139,12 +139,12 @@ const RISKS: &[Risk] = &[
     ),
     Risk::new(
         "temporary-folders-writable",
-        "An approved command can write to `/tmp`, `/var/tmp` and `GROK_HOME` in every mode.",
+        "An approved command can write to `/tmp`, `/var/tmp` and `GROK_HOME` with no preset.",
     ),
     Risk::new(
         "quiet-sandbox-denial",
         "A write that the sandbox refuses is recognised by the command's error message. A \
-         command that hides the message or exits 0 counts as having run.",
+         command that hides the message counts as having run.",
     ),
     Risk::new(
         "retry-joins-text",

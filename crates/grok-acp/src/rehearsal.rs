@@ -13,7 +13,7 @@ pub(crate) const REHEARSING: Rehearsing = {
 };
 
 /// The parts of a user's `config.toml` that shape a run. The rest names services and logins.
-const CARRIED: [&str; 9] = [
+const CARRIED: [&str; 10] = [
     "hooks",
     "permission",
     "mcp_servers",
@@ -23,6 +23,7 @@ const CARRIED: [&str; 9] = [
     "folder_trust",
     "shell_environment_policy",
     "skills",
+    "toolset",
 ];
 
 fn tool_use(action: &Action) -> Option<ToolUse> {

@@ -107,7 +107,7 @@ impl Agent for Acp {
     fn outcome(&self, call: &Call) -> ToolOutcome {
         let detail = || call.text().to_owned();
         match (call.name(), self.command_result(call)) {
-            ("bash", (Some(code), output)) => ToolOutcome::of_command(code, &output),
+            ("bash", (Some(code), output)) => ToolOutcome::of_output(code, &output),
             _ if call.text().contains("a rule which prevents you") => {
                 ToolOutcome::Denied { detail: detail() }
             }

@@ -114,6 +114,7 @@ fn install(options: &Options, folder: &std::path::Path) -> Result<()> {
             .into_iter()
             .try_for_each(|id| vendor::install_all(Some(id)).map(drop))
     });
+    fetch("run", || vendor::install_all(None).map(drop));
     fetch("oneharness", || peers::ONEHARNESS.install());
     fetch("cc-safety-net", || peers::SAFETY_NET.install());
     if options.program.is_some() {

@@ -52,7 +52,7 @@ pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
 
     let added = [within_ours - alone, within_theirs - alone];
     Ok(vec![
-        ONEHARNESS.compare("added to a worker that exits at once", added, "ms"),
+        ONEHARNESS.beside("added to a worker that exits at once", added, "ms"),
         ONEHARNESS.compare("a worker that prints 50 MB", reading, "ms"),
         ONEHARNESS.compare("memory for that", [our_memory, site.usage()?.megabytes], "MB"),
     ])

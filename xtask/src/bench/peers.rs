@@ -60,9 +60,14 @@ impl Peer {
 
     /// Compares two costs in `unit`, longrein's first.
     pub(super) fn compare(&self, what: &str, [ours, theirs]: [f64; 2], unit: &str) -> Figure {
+        self.beside(what, [ours, theirs], unit).target("2× or more", theirs / ours >= 2.0)
+    }
+
+    /// The same, with no target.
+    pub(super) fn beside(&self, what: &str, [ours, theirs]: [f64; 2], unit: &str) -> Figure {
         let (lead, version) = (theirs / ours, self.version);
         let value =
             format!("{ours:.1} {unit}; version {version} takes {theirs:.1} {unit}, {lead:.1}×");
-        Figure::new(what, value).target("2× or more", lead >= 2.0)
+        Figure::new(what, value)
     }
 }

@@ -1,6 +1,7 @@
 //! Confines approved commands with Claude Code's own sandbox, which rules alone do not.
 //!
-//! A run that approves no command goes without, and so needs neither bubblewrap nor socat.
+//! A run that approves no command goes without, and so needs neither bubblewrap nor socat. So does
+//! a run under a preset, or one where bubblewrap cannot start: longrein's boundary is around those.
 
 use std::path::PathBuf;
 
@@ -17,12 +18,16 @@ const PLACEHOLDERS: &str = ".bash_profile .bashrc .gitconfig .gitmodules .idea .
     .claude/scheduled_tasks.json .claude/settings.json .claude/settings.local.json .claude/skills \
     .claude/workflows";
 
-fn is_needed(request: &Request) -> bool {
-    !request.external.already_isolated && request.runs_commands()
+/// What a start of Claude Code runs or obeys in its folder.
+const SETTINGS: [&str; 7] =
+    ["settings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "plugins"];
+
+fn is_needed(request: &Request, host: &HostFacts) -> bool {
+    !request.external.already_isolated && !host.boundary_stands_alone() && request.runs_commands()
 }
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
-    if !is_needed(request) {
+    if !is_needed(request, host) {
         return Vec::new();
     }
     let held = PLACEHOLDERS.split(' ').map(|name| Probe::Exists(request.workspace.join(name)));
@@ -32,9 +37,12 @@ pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
 
 /// The `sandbox` of the run's settings.
 pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Option<Value> {
-    if !is_needed(request) {
+    if !is_needed(request, host) {
+        plan.needs.push(Mount::new(settings::staged(host), Access::ReadOnly));
         return None;
     }
+    let held = PLACEHOLDERS.split(' ').chain([".git/config", ".git/hooks"]);
+    plan.closed.extend(held.map(|name| request.workspace.join(name)));
     let mut writable = vec![PathBuf::from("/tmp")];
     writable.extend(host.writable.iter().cloned());
     let mut frozen = vec![settings::staged(host)];
@@ -63,6 +71,38 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
         // A request says what may be written, and nothing about the network.
         "network": {"allowedDomains": ["*"], "allowLocalBinding": true},
     }))
+}
+
+/// Gives the worker a configuration folder of its own. Only the login stays in the user's, where
+/// Claude Code renews it under a lock that it shares with the user's other sessions.
+pub(super) fn own_folder(host: &HostFacts, plan: &mut LaunchPlan) {
+    let (users, own) = (settings::config_folder(host), host.scratch.join("claude"));
+    plan.set("CLAUDE_CONFIG_DIR", own.display());
+    // Empty for the usual folder, which names the login in a keychain differently.
+    let moved = host.env.get("CLAUDE_CONFIG_DIR").map_or("", String::as_str);
+    plan.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", moved);
+    plan.files
+        .push(Staged::Copy { path: own.join(".claude.json"), from: settings::state_file(host) });
+    plan.keep_login(&users.join(".credentials.json"), &SETTINGS);
+}
+
+/// Has each command drop the machine's withheld variables, and `carried`, those that the run's
+/// settings give Claude Code.
+pub(super) fn withhold(host: &HostFacts, carried: &Value, plan: &mut LaunchPlan) {
+    let Some(machine) = &host.machine else { return };
+    // Claude Code reads this file, and puts its text before each command.
+    let prelude = machine.prelude.to_string_lossy().replace('\'', r"'\''");
+    let mut contents =
+        format!(". '{prelude}'\nunset CLAUDE_CONFIG_DIR CLAUDE_SECURESTORAGE_CONFIG_DIR\n");
+    let is_name = |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    for name in carried.as_object().into_iter().flat_map(|names| names.keys()).filter(is_name) {
+        if !name.to_ascii_uppercase().ends_with("_PROXY") && name != "NODE_EXTRA_CA_CERTS" {
+            contents += &format!("unset {name}\n");
+        }
+    }
+    let path = host.scratch.join("before-each-command.sh");
+    plan.set("CLAUDE_ENV_FILE", path.display());
+    plan.files.push(Staged::File { path, contents });
 }
 
 /// Git takes one global ignore file, so the run's starts with the user's.

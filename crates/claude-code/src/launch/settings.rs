@@ -1,7 +1,7 @@
 //! Shuts out every settings file, and carries over what widens nothing: how the user signs in,
 //! deny rules, and the user's MCP servers that a rule names.
 //!
-//! The worker keeps the real configuration folder, so that a refreshed login is not lost.
+//! The login stays in the real configuration folder, so that a refreshed one is not lost.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -54,7 +54,7 @@ fn users_file(host: &HostFacts) -> PathBuf {
     config_folder(host).join("settings.json")
 }
 
-fn state_file(host: &HostFacts) -> PathBuf {
+pub(super) fn state_file(host: &HostFacts) -> PathBuf {
     host.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
 }
 
@@ -126,9 +126,14 @@ pub(super) fn confine(
                 settings["env"][name] = value.as_str().map_or(value.to_string(), Into::into).into();
             }
         }
-        let own = [config_folder(host), state_file(host)];
-        plan.needs.extend(own.map(|path| Mount::new(path, Access::Writable)));
+        if host.boundary_stands_alone() {
+            super::sandbox::own_folder(host, plan);
+        } else {
+            let own = [config_folder(host), state_file(host)];
+            plan.needs.extend(own.map(|path| Mount::new(path, Access::Writable)));
+        }
     }
+    super::sandbox::withhold(host, &settings["env"], plan);
     Ok(settings)
 }
 

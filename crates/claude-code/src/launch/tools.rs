@@ -31,8 +31,9 @@ pub(super) fn offer(
 ) {
     plan.push(["--tools", &offered(&Terms::of(request)).join(",")]);
     // A long output goes to a file, which the model is told to read.
-    let outputs = own_folder(host).join("projects/*/*/tool-results");
-    plan.tool_paths.push(Mount::new(outputs, Access::ReadOnly));
+    let folders = projects_folders(request, host, plan);
+    let outputs = folders.iter().map(|projects| projects.join("*/*/tool-results"));
+    plan.tool_paths.extend(outputs.map(|outputs| Mount::new(outputs, Access::ReadOnly)));
 
     if request.enable.contains(&Capability::Skills) {
         // A skill's text can hold commands, which would run without a tool call.
@@ -44,8 +45,8 @@ pub(super) fn offer(
         plan.push(["--disable-slash-commands"]);
     }
     if request.enable.contains(&Capability::Memory) {
-        let notes = own_folder(host).join("projects/*/memory");
-        plan.tool_paths.push(Mount::new(notes, Access::Writable));
+        let notes = folders.iter().map(|projects| projects.join("*/memory"));
+        plan.tool_paths.extend(notes.map(|notes| Mount::new(notes, Access::Writable)));
     } else {
         // Its notes are written outside the workspace with no rule, and shape later runs.
         plan.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1);
@@ -56,9 +57,20 @@ pub(super) fn offer(
     }
 }
 
-/// The worker's configuration folder.
-fn own_folder(host: &HostFacts) -> PathBuf {
-    host.rehearsal.as_ref().map_or(settings::config_folder(host), |at| at.home.join(".claude"))
+/// The names of the folder in which the worker keeps its conversation and its notes.
+fn projects_folders(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Vec<PathBuf> {
+    let users = settings::config_folder(host).join("projects");
+    let own = match (&host.rehearsal, plan.env.get("CLAUDE_CONFIG_DIR")) {
+        (Some(stage), _) => return vec![stage.home.join(".claude/projects")],
+        (None, Some(own)) => PathBuf::from(own).join("projects"),
+        (None, None) => return vec![users],
+    };
+    if !request.enable.contains(&Capability::Memory) {
+        return vec![own];
+    }
+    plan.needs.push(Mount::new(&users, Access::Writable));
+    plan.files.push(Staged::Link { path: own.clone(), target: users.clone() });
+    vec![own, users]
 }
 
 /// With its settings shut out, Claude Code takes skills only from a plugin. Their own names work.

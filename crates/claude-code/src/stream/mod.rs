@@ -178,10 +178,12 @@ impl Stream {
                     let mut decisions = turn.tool_result_meta.iter();
                     let decision = decisions.find(|at| at.id.as_ref() == Some(&call.id));
                     let kind = decision.and_then(|at| at.non_execution_kind.as_deref());
-                    let output = block.output();
                     self.rejected |=
                         kind == Some("user-rejected") && !tools::reads_as_denial(&output);
                     outcome = tools::outcome(&call, &output, decision, &self.terms);
+                } else if call.kind == longrein_core::ToolKind::Shell {
+                    let printed = output.split("\nShell cwd was reset to ").next();
+                    outcome = ToolOutcome::of_output(0, printed.unwrap_or_default());
                 }
                 self.any_denied |=
                     matches!(outcome, ToolOutcome::Denied { .. } | ToolOutcome::Unapproved);

@@ -58,7 +58,7 @@ pub(super) fn outcome(
         _ if refused_by.is_some() || not_run => ToolOutcome::Denied { detail },
         None if reads_as_denial(text) => ToolOutcome::Denied { detail },
         Some(_) if stopped_short(text) => ToolOutcome::Failed { detail },
-        Some(code) => ToolOutcome::of_command(code, text),
+        Some(code) => ToolOutcome::of_output(code, text),
         None if missing && call.kind == ToolKind::Edit && !terms.writes => ToolOutcome::Unapproved,
         // A deny rule for a whole tool takes it off the list.
         None if missing && !matches!(call.kind, ToolKind::Mcp | ToolKind::Other) => {

@@ -18,6 +18,18 @@ pub(super) fn confine(
     host: &HostFacts,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
+    // A login shell would reset `PATH`, and so would the snapshot that Codex takes of one.
+    set(plan, "allow_login_shell", false);
+    plan.push(["--disable", "shell_snapshot"]);
+    if host.boundary_stands_alone() {
+        plan.push(["-s", "danger-full-access"]);
+        return Ok(());
+    }
+    if !request.external.already_isolated {
+        let git = (request.sandbox != Sandbox::External).then_some(".git");
+        let closed = [".codex", ".agents", ".aws"].into_iter().chain(git);
+        plan.closed.extend(closed.map(|name| request.workspace.join(name)));
+    }
     // Only a folder has a `..`.
     let is_file = |path: &&PathBuf| host.file(&path.join("..")).is_none();
     if let Some(file) = request.external.mount_rw.iter().find(is_file) {

@@ -1,6 +1,6 @@
 //! Shuts out the user's `config.toml`, and with it the trust that loads a project's `.codex`.
 //!
-//! The worker keeps the real `CODEX_HOME`, so that a login in a file or a keyring works and a
+//! The login stays in the real `CODEX_HOME`, so that one in a file or a keyring works and a
 //! refreshed one is not lost. What the login needs from the file goes back in as arguments.
 
 use std::collections::BTreeSet;
@@ -67,7 +67,14 @@ impl<'a> Settings<'a> {
             let (path, line) = (path.display(), before.matches('\n').count() + 1);
             Problem::bad_request(format!("{path}, line {line}: {}; mend the file", cause.message()))
         })?;
-        let home = host.rehearsal.as_ref().map_or(users_home(host), |at| at.home.join(".codex"));
+        let home = match &host.rehearsal {
+            Some(stage) => stage.home.join(".codex"),
+            // A keyring names its entry after the folder.
+            None if host.boundary_stands_alone() && !host.service.keyring => {
+                host.scratch.join("codex")
+            }
+            None => users_home(host),
+        };
         Ok(Self { request, host, config, home })
     }
 
@@ -92,7 +99,7 @@ impl<'a> Settings<'a> {
             }
             None => {
                 carried.extend(self.login()?);
-                plan.needs.push(Mount::new(&self.home, Access::Writable));
+                self.open_home(plan);
                 plan.needs.push(Mount::new(self.host.home.join(".agents"), Access::ReadOnly));
                 let state = self.host.env.get("CODEX_SQLITE_HOME");
                 plan.needs.extend(state.map(|folder| Mount::new(folder, Access::Writable)));
@@ -113,10 +120,37 @@ impl<'a> Settings<'a> {
         plan.push(["--ignore-user-config", "--ignore-rules"]);
         let service = &self.host.service;
         let own = service.keys.iter().chain(&service.variables).map(String::as_str);
-        let keys: Vec<_> = PROFILE.keys.iter().copied().chain(own).collect();
+        let mut keys: Vec<_> = PROFILE.keys.iter().copied().chain(own).collect();
+        if self.host.machine.is_some() {
+            keys = self.host.withheld().chain(["CODEX_HOME"]).collect();
+        }
         set(plan, "shell_environment_policy.exclude", keys);
         self.remark(plan);
         Ok(())
+    }
+
+    /// Where only longrein's boundary confines commands, they must not reach the user's settings.
+    fn open_home(&self, plan: &mut LaunchPlan) {
+        let users = users_home(self.host);
+        let login = users.join("auth.json");
+        if self.home == users {
+            plan.needs.push(Mount::new(&users, Access::Writable));
+        } else {
+            plan.set("CODEX_HOME", self.home.display());
+            let copy = |name| Staged::Copy { path: self.home.join(name), from: users.join(name) };
+            plan.files.extend(REHEARSED.map(copy));
+            // Codex follows the link, and takes its lock beside the real file.
+            for name in ["auth.json", ".env", "skills"] {
+                plan.files
+                    .push(Staged::Link { path: self.home.join(name), target: users.join(name) });
+            }
+            plan.needs.extend(
+                [".env", "skills"].map(|name| Mount::new(users.join(name), Access::ReadOnly)),
+            );
+        }
+        if self.host.boundary_stands_alone() {
+            plan.keep_login(&login, &[&REHEARSED[..], &["config.toml", ".env", "skills"]].concat());
+        }
     }
 
     fn keys(&self, names: &[&str]) -> Table {
@@ -140,7 +174,7 @@ impl<'a> Settings<'a> {
             Some(key) => Err(Problem::unsupported(format!(
                 "`{key}` in {}/config.toml may hold a secret, and would show on the command line; \
                  use `env_key` or `env_http_headers` there, and export the variable",
-                self.home.display()
+                users_home(self.host).display()
             ))),
         }
     }

@@ -42,11 +42,11 @@ impl Hidden {
         }
     }
 
-    /// Reports a command that only a witness shows, if it was denied and that is not known.
-    pub(super) fn ran(&mut self, command: &str, code: i64, output: &str, events: &mut Vec<Event>) {
+    /// Reports a command that only a witness shows, if it may have been denied.
+    pub(super) fn ran(&mut self, code: i64, output: &str, events: &mut Vec<Event>) {
         let outcome = self.weigh_command(code, output, events);
-        if self.remember(&outcome) {
-            self.announce(Some(command), outcome, events);
+        if outcome != ToolOutcome::Done {
+            events.push(Event::ToolFinished { id: String::new(), outcome });
         }
     }
 
@@ -61,12 +61,7 @@ impl Hidden {
             let detail = format!("Codex's sandbox did not start: {}", output.trim());
             events.push(Event::fault(Reason::SandboxUnavailable, &detail));
         }
-        ToolOutcome::of_command(code, output)
-    }
-
-    /// Whether `outcome` is a denial that was not known.
-    pub(super) fn remember(&mut self, outcome: &ToolOutcome) -> bool {
-        matches!(outcome, ToolOutcome::Denied { detail } if self.note(detail))
+        ToolOutcome::of_output(code, output)
     }
 
     fn note(&mut self, text: &str) -> bool {

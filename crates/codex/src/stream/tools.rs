@@ -106,7 +106,6 @@ impl Tools {
         }
         if completed {
             self.running.take(&id);
-            hidden.remember(&outcome);
             events.extend(output);
             events.push(Event::ToolFinished { id, outcome });
         }

@@ -68,13 +68,7 @@ struct Origin {
 struct Hooked {
     tool_name: String,
     tool_use_id: String,
-    tool_input: Command,
     tool_response: String,
-}
-
-#[derive(Deserialize)]
-struct Command {
-    command: String,
 }
 
 #[derive(Deserialize)]
@@ -145,7 +139,7 @@ pub(super) struct Witness {
     resets_at: Option<u64>,
     rulings: u64,
     /// Commands whose output reads like a denial, by id, until one is seen to have been printed.
-    suspects: BTreeMap<String, (String, String)>,
+    suspects: BTreeMap<String, String>,
     heard: bool,
     response: Option<u64>,
     /// The messages of the last response, if nothing followed them.
@@ -185,14 +179,14 @@ impl Witness {
 
     fn suspect(&mut self, call: Hooked) {
         let telling = |line: &&str| {
-            line.starts_with("bwrap: ") || ToolOutcome::of_command(1, line) != ToolOutcome::Done
+            line.starts_with("bwrap: ") || ToolOutcome::of_output(1, line) != ToolOutcome::Done
         };
         if let Some(line) = call.tool_response.lines().find(telling)
             && call.tool_name == "Bash"
             && self.suspects.len() < MAX_SUSPECTS
         {
             let short = |text: &str| text[..text.floor_char_boundary(4096)].to_owned();
-            self.suspects.insert(call.tool_use_id, (short(&call.tool_input.command), short(line)));
+            self.suspects.insert(call.tool_use_id, short(line));
         }
     }
 
@@ -246,9 +240,9 @@ impl Witness {
 
     /// Codex prints every command but one that failed at once in a way that looks like a denial.
     pub(super) fn finish(&mut self, hidden: &mut Hidden, events: &mut Vec<Event>) {
-        for (command, line) in std::mem::take(&mut self.suspects).into_values() {
+        for line in std::mem::take(&mut self.suspects).into_values() {
             if self.id.is_some() {
-                hidden.ran(&command, 1, &line, events);
+                hidden.ran(1, &line, events);
             }
         }
     }
@@ -289,7 +283,7 @@ fn read_output(text: &str, hidden: &mut Hidden, events: &mut Vec<Event>) {
     let Some((head, output)) = text.split_once("\nOutput:\n") else { return };
     let code = head.lines().find_map(|line| line.strip_prefix("Process exited with code "));
     if let Some(code) = code.and_then(|code| code.parse().ok()) {
-        hidden.ran("", code, output, events);
+        hidden.ran(code, output, events);
     }
 }
 
@@ -297,7 +291,7 @@ fn read_output(text: &str, hidden: &mut Hidden, events: &mut Vec<Event>) {
 fn read_script(parts: &[Part], hidden: &mut Hidden, events: &mut Vec<Event>) {
     for part in parts {
         if let Ok(Printed { exit_code, output }) = serde_json::from_str(&part.text) {
-            hidden.ran("", exit_code, &output, events);
+            hidden.ran(exit_code, &output, events);
         }
     }
     if let [heading, .., last] | [heading @ last] = parts

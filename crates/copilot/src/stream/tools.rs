@@ -41,7 +41,10 @@ pub(super) fn outcome(call: &ToolCall, end: ToolEnd, terms: &Terms) -> ToolOutco
     match end.shell_execution.and_then(|execution| execution.exit_code) {
         // The command never ran, as when Copilot's own sandbox cannot start.
         Some(1..) if output.starts_with("<error: ") => ToolOutcome::Failed { detail: output },
-        Some(code) if end.success => ToolOutcome::of_command(code, &output),
+        Some(code) if end.success => {
+            let printed = output.rsplit_once("<shellId: ").map_or(&*output, |(printed, _)| printed);
+            ToolOutcome::of_output(code, printed)
+        }
         _ if end.success => ToolOutcome::Done,
         _ if not_offered || detail.contains("no interactive user response") => {
             unapproved(call, terms)

@@ -106,6 +106,10 @@ impl Health {
         self.must_stop
     }
 
+    pub(crate) fn running(&self, id: &str) -> Option<&crate::ToolCall> {
+        self.tools.running(id)
+    }
+
     pub(crate) fn tool_is_running(&self) -> bool {
         self.tools.any_running()
     }

@@ -84,7 +84,9 @@ impl Tools {
             ToolOutcome::Done => return Ok(()),
             ToolOutcome::Failed { detail } => (Reason::ToolFailed, detail.clone()),
             ToolOutcome::Denied { detail } => (Reason::ToolDenied, detail.clone()),
-            ToolOutcome::Unknown => (Reason::ToolFailed, "its outcome is unknown".into()),
+            ToolOutcome::Unknown | ToolOutcome::Complained(_) => {
+                (Reason::ToolFailed, "its outcome is unknown".into())
+            }
             ToolOutcome::Unapproved => (Reason::ToolDenied, self.how_to_approve(call.as_ref())),
         };
         Err(Problem::new(reason, format!("{name}: {}", abridge(detail, 1500).trim())))

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use longrein_core::{
-    Backend, HostFacts, LaunchPlan, MachineFacts, Openings, Profile, Risk, Sandbox, Staged,
+    Access, Backend, HostFacts, LaunchPlan, MachineFacts, Openings, Profile, Risk, Sandbox, Staged,
 };
 use longrein_runner::{Enclosure, Launch};
 
@@ -49,7 +49,8 @@ impl Machine {
     ) -> Enclosure {
         plan.files.extend(self.files.iter().cloned());
         plan.notes.extend(self.notes.iter().cloned());
-        plan.risks.extend(self.risks().into_iter().map(|risk| risk.id));
+        let risks = self.risks(plan);
+        plan.risks.extend(risks.iter().map(|risk| risk.id));
         if self.request.sandbox == Sandbox::External {
             env.extend(self.added.clone());
             plan.needs.extend(self.settings.iter().cloned());
@@ -74,7 +75,10 @@ impl Machine {
 
     fn prelude(&self, facts: &MachineFacts) -> String {
         let is_name = |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let mut script = String::new();
+        // As `BASH_ENV`, it is also read by a script that starts the CLI, which needs its key.
+        let mut script = String::from(
+            "[ -n \"${BASH_ENV-}\" ] && [ -z \"${BASH_EXECUTION_STRING-}\" ] && return\n",
+        );
         for name in facts.withheld.iter().filter(is_name) {
             script += &format!("unset {name}\n");
         }
@@ -90,14 +94,15 @@ impl Machine {
         script
     }
 
-    fn risks(&self) -> Vec<Risk> {
+    fn risks(&self, plan: &LaunchPlan) -> Vec<Risk> {
         let request = &self.request;
         let mut risks = Vec::new();
         if request.preset.is_some() && request.sandbox == Sandbox::External {
             risks.push(Risk::LOGIN_READABLE);
-            if request.external.already_isolated {
-                risks.push(Risk::SETTINGS_WRITABLE);
-            }
+        }
+        let unguarded = request.preset.is_some() && request.external.already_isolated;
+        if unguarded || self.leaves_settings_open(plan) {
+            risks.push(Risk::SETTINGS_WRITABLE);
         }
         if self.backend().is_some_and(|backend| backend != Backend::Bubblewrap) {
             risks.extend([Risk::SHARED_TMP, Risk::DAEMON_SOCKETS]);
@@ -107,6 +112,22 @@ impl Machine {
             risks.extend(request.writes().then_some(Risk::GIT_FILES_COMPARED));
         }
         risks
+    }
+
+    /// Whether a protected setting lies in a folder that the plan opens, and cannot be closed.
+    fn leaves_settings_open(&self, plan: &LaunchPlan) -> bool {
+        let opens = |folder: Option<&Path>| {
+            plan.needs.iter().any(|need| match need.access {
+                Access::Renewable => need.path.parent() == folder && need.path.exists(),
+                Access::Writable => Some(&*need.path) == folder,
+                _ => false,
+            })
+        };
+        let mut settings = plan.needs.iter().filter(|need| need.access == Access::Protected);
+        settings.any(|setting| {
+            opens(setting.path.parent())
+                && (self.backend() == Some(Backend::Landlock) || setting.path.is_symlink())
+        })
     }
 
     /// Where the worker's commands can write.

@@ -38,6 +38,10 @@ pub(super) fn confine(
     host: &HostFacts,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
+    if let Some(machine) = &host.machine {
+        // Gemini runs each command with `bash -c`, which reads this file first.
+        plan.set("BASH_ENV", machine.prelude.display());
+    }
     if request.runs_commands() && request.sandbox != Sandbox::External {
         let workspace = if request.writes() { Access::Writable } else { Access::ReadOnly };
         plan.restrictions.extend([

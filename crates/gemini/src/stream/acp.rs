@@ -125,6 +125,10 @@ impl Agent for Acp {
             |said: &str| said.contains("not in workspace") || said.contains("by policy");
         match call.outcome() {
             ToolOutcome::Failed { detail } if is_denial(&detail) => ToolOutcome::Denied { detail },
+            // The stream has no exit code, which a witness adds.
+            ToolOutcome::Done if tool(call).1 == Some(Kind::Shell) => {
+                ToolOutcome::of_output(0, call.text())
+            }
             outcome => outcome,
         }
     }

@@ -45,7 +45,7 @@ pub(super) struct Tools {
     running: OpenCalls,
     any: bool,
     /// Output that would be a denial if the command failed, which the stream does not say.
-    suspect: Option<String>,
+    suspect: Option<ToolOutcome>,
 }
 
 impl Tools {
@@ -114,17 +114,16 @@ impl Tools {
         if NOT_RUN.iter().any(|sign| output.starts_with(sign)) {
             return ToolOutcome::Failed { detail: output };
         }
-        if let ToolOutcome::Denied { detail } = ToolOutcome::of_command(1, &output) {
-            self.suspect.get_or_insert(detail);
+        if let complaint @ ToolOutcome::Complained(_) = ToolOutcome::of_output(1, &output) {
+            self.suspect = Some(complaint);
         }
-        ToolOutcome::Done
+        // The stream has no exit code, which a witness adds.
+        ToolOutcome::of_output(0, &output)
     }
 
     /// For a run with no witness to tell the exit code.
     pub(super) fn suspected_denial(&mut self) -> Option<Event> {
-        self.suspect
-            .take()
-            .map(|detail| Event::fault(Reason::ToolDenied, format!("{SHELL}: {detail}")))
+        self.suspect.take().map(|outcome| Event::ToolFinished { id: String::new(), outcome })
     }
 }
 

@@ -4,8 +4,6 @@
 use longrein_core::{Event, MAX_LINE_BYTES, Problem, Reason, ToolOutcome, read_tagged};
 use serde::Deserialize;
 
-use crate::launch::SHELL;
-
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Entry {
@@ -98,17 +96,22 @@ impl Witness {
     }
 }
 
-/// The denial in what the model was told about a command, if there is one.
+/// What the model was told about a command, if that may be a denial.
 pub(super) fn refused_write(result: &str) -> Option<Event> {
     // The code follows the output, and is left out when it is 0.
     let mut closing = result.lines().rev().take(6);
     let code = closing.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok());
-    match ToolOutcome::of_command(code.unwrap_or(0), result) {
-        ToolOutcome::Denied { detail } => {
-            Some(Event::fault(Reason::ToolDenied, format!("{SHELL}: {detail}")))
-        }
-        _ => None,
+    let output = result.split_once("Output: ").map_or(result, |(_, output)| output);
+    let is_geminis = |line: &str| {
+        let starts = ["</untrusted", "Process Group PGID: ", "Background PIDs: ", "Exit Code: "];
+        starts.iter().any(|start| line.starts_with(start))
+    };
+    let mut printed = output.trim_end();
+    while let Some((rest, _)) = printed.rsplit_once('\n').filter(|(_, last)| is_geminis(last)) {
+        printed = rest;
     }
+    let outcome = ToolOutcome::of_output(code.unwrap_or(0), printed);
+    (outcome != ToolOutcome::Done).then(|| Event::ToolFinished { id: String::new(), outcome })
 }
 
 pub(super) fn unreadable() -> Event {

@@ -3,6 +3,7 @@
 mod acp;
 mod brief;
 mod grants;
+mod machine;
 mod rules;
 mod settings;
 mod survey;

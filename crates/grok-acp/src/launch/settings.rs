@@ -14,12 +14,13 @@ use serde_json::json;
 use toml::{Table, Value};
 
 use super::grants::{self, ClaudeSettings};
+use super::machine;
 use super::survey::Survey;
 use crate::rehearsal;
 
 /// What a rehearsal copies from the user's `GROK_HOME`, besides settings.
-const REHEARSED: [&str; 4] = ["hooks", "hooks-paths", "agents", "AGENTS.md"];
-const PLUGINS: [&str; 2] = ["plugins", "installed-plugins"];
+pub(super) const REHEARSED: [&str; 4] = ["hooks", "hooks-paths", "agents", "AGENTS.md"];
+pub(super) const PLUGINS: [&str; 2] = ["plugins", "installed-plugins"];
 
 /// Adds the homes to `plan` and returns the worker's `GROK_HOME` and sandbox profile.
 pub(super) fn confine(
@@ -74,6 +75,7 @@ pub(super) fn confine(
         None => plan.notes.push("`grok inspect` failed, so MCP servers are not listed".into()),
     }
 
+    machine::configure(request, host, &mut config);
     let grok_home = match &host.rehearsal {
         Some(stage) => {
             let home = stage.home.join(".grok");
@@ -86,6 +88,9 @@ pub(super) fn confine(
                 Staged::Copy { path: home.join(name), from: survey.grok_home.join(name) }
             }));
             home
+        }
+        None if host.boundary_stands_alone() => {
+            machine::own_home(survey, &config, distrust.is_none(), plan)
         }
         // The external sandbox would take a new one, and the witness in it, away at the end.
         None if request.sandbox == Sandbox::External && host.file(&survey.grok_home).is_none() => {

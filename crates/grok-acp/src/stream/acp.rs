@@ -133,7 +133,7 @@ impl Agent for Acp {
     fn outcome(&self, call: &Call) -> ToolOutcome {
         if call.completed() && call.kind(&CONVENTIONS) == Kind::Shell {
             let (code, output) = self.command_result(call);
-            return ToolOutcome::of_command(code.unwrap_or(0), &output);
+            return ToolOutcome::of_output(code.unwrap_or(0), &output);
         }
         let is_denial =
             |said: &str| said.contains("Hook denied") || said.contains("Denied by perm");

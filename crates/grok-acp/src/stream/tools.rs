@@ -89,7 +89,7 @@ impl Tool<'_> {
                 let output = output_for_prompt.unwrap_or_default();
                 let shown = if output.is_empty() { &self.text() } else { &output };
                 events.push(Event::tool_output(&self.tool_call_id, exit_code, shown));
-                ToolOutcome::of_command(exit_code.unwrap_or(0), &output)
+                ToolOutcome::of_output(exit_code.unwrap_or(0), &output)
             }
             "failed" => self.failure(call.as_ref()),
             other => ToolOutcome::Failed { detail: format!("it ended with the status `{other}`") },

@@ -72,7 +72,7 @@ fn a_missing_or_forbidden_bubblewrap_gets_its_remedy() {
         assert_problem(&result, "sandbox_unavailable", "Docker");
         assert_problem(&result, "sandbox_unavailable", "Ubuntu");
     }
-    assert_eq!(site.command("doctor").output().unwrap().status.code(), Some(1));
+    assert!(said(&site.command("doctor").output().unwrap()).contains("checks use landlock"));
 }
 
 #[test]

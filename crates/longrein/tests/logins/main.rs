@@ -12,6 +12,7 @@
 
 mod account;
 mod leftovers;
+mod machine;
 mod services;
 #[path = "../dispatch/site.rs"]
 #[allow(dead_code, reason = "shared with the tests of dispatch")]

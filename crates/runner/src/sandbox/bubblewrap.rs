@@ -62,6 +62,8 @@ fn mounts(view: &View) -> Vec<OsString> {
             Layer::Machine => push("--dev-bind", &[path, path]),
             // The scratch folder is gone by the time that some commands run.
             Layer::Writable => push("--bind-try", &[path, path]),
+            // The user's own CLI may just have removed it.
+            Layer::ReadOnly if view.is_lenient(path) => push("--ro-bind-try", &[path, path]),
             Layer::ReadOnly => push("--ro-bind", &[path, path]),
             Layer::Private | Layer::Temporary | Layer::EmptyFolder => push("--tmpfs", &[path]),
             // Other binds forbid devices, and reading would fail.

@@ -86,7 +86,6 @@ impl View {
         !self.is_writable("/".as_ref())
     }
 
-    #[cfg(target_os = "linux")]
     pub(super) fn is_lenient(&self, real: &Path) -> bool {
         self.lenient.iter().any(|lenient| lenient == real)
     }
@@ -202,10 +201,27 @@ impl View {
     /// Protects a file or folder of a CLI's own. Of a link, only what it leads to is protected.
     fn protect_setting(&mut self, path: &Path) -> Result<(), Problem> {
         let real = self.resolve(path);
-        self.reveal(&real);
         self.lenient.push(real.clone());
         let contents = real.extension().map(|kind| if kind == "json" { "{}\n" } else { "" });
         self.protect(&real, contents)
+    }
+
+    /// Opens the folder of a login, and closes again all in it but the login and its locks.
+    fn open_around(&mut self, login: &Path) {
+        let (Some(folder), Some(name)) = (login.parent(), login.file_name()) else { return };
+        if self.holds_private(folder) {
+            return self.put(login, Layer::Writable);
+        }
+        self.put(folder, Layer::Writable);
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let (path, found) = (entry.path(), entry.file_name().display().to_string());
+            let comes_and_goes = found.contains(".lock") || found.contains(".tmp");
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            if !comes_and_goes && !is_link && !found.starts_with(&*name.to_string_lossy()) {
+                self.layers.entry(path.clone()).or_insert(Layer::ReadOnly);
+                self.lenient.push(path);
+            }
+        }
     }
 
     /// Applies one of a plan's restrictions over everything mounted so far.
@@ -219,7 +235,7 @@ impl View {
             (Some(file), ..) => self.put(&mount.path, Layer::StandIn(file.clone())),
             (None, Access::Protected, _) => self.protect_setting(&mount.path)?,
             (None, _, Err(_)) => {}
-            (None, Access::Private, _) => self.put(&mount.path, Layer::Private),
+            (None, Access::Renewable, Ok(real)) => self.open_around(&real),
             (None, Access::Writable, _) => self.put(&mount.path, Layer::Writable),
             (None, Access::ReadOnly, Ok(real)) => {
                 let kept =

@@ -1,5 +1,6 @@
 //! The runner, tested with real processes, reads and writes.
 
+mod backends;
 mod git;
 mod sandbox;
 mod site;

@@ -114,7 +114,7 @@ impl Outcome {
         }
         match self.status.as_deref() {
             // There is no exit code when the command took its shell down with it.
-            Some("complete") => ToolOutcome::of_command(self.exit_code.unwrap_or(1), &self.output),
+            Some("complete") => ToolOutcome::of_output(self.exit_code.unwrap_or(1), &self.output),
             None | Some("running") => ToolOutcome::Done,
             Some(other) => failed(format!("it ended with the status {other:?}")),
         }

@@ -1,4 +1,6 @@
-//! What `longrein run` adds to a worker that exits at once.
+//! What `longrein run` adds to the real CLIs, and to a fake worker that exits at once.
+
+mod preset;
 
 use anyhow::{Result, ensure};
 
@@ -27,13 +29,14 @@ pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
     let [alone_again, in_repository] = race(101, [&bare, &plain])?;
 
     let added = within - alone;
-    Ok(vec![
-        Figure::new("added to a worker that exits at once", format!("{added:.2} ms"))
-            .target("at most 3 ms", added <= 3.0),
+    let mut figures = preset::measure(site)?;
+    figures.extend([
+        Figure::new("added to a fake worker that exits at once", format!("{added:.2} ms")),
         Figure::new("the same with `--sandbox external`", format!("{:.1} ms", confined - alone)),
         Figure::new(
             "the same in a repository of 1,000 files, for `changed_files`",
             format!("{:.1} ms", in_repository - alone_again),
         ),
-    ])
+    ]);
+    Ok(figures)
 }

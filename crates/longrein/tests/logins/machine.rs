@@ -1,0 +1,68 @@
+//! Under a preset a CLI signs in with the stored login, and its commands get at no setting.
+
+use std::fs;
+
+use crate::site::enclosed;
+use crate::user::User;
+
+const KEY: &str = "made-up-7f3a9c1e5b2d";
+
+/// `folder` is the CLI's, under the home folder, with `settings` in it.
+fn check(id: &str, folder: &str, settings: (&str, &str), login: (&str, &str), variables: &[&str]) {
+    let script = format!(
+        "[[step]]\nshell = 'env > env.txt; echo changed >> ~/{folder}/{}; true'\n\
+         [[step]]\nsay = 'Tried.'",
+        settings.0
+    );
+    let mut user = User::new(id, &script);
+    user.export(variables);
+    for (name, contents) in [settings, login] {
+        user.write(&format!("home/{folder}/{name}"), contents);
+    }
+    let state = format!("cat ~/{folder}/{}; ls ~/{folder} | grep -v lock", settings.0);
+    let before = user.shell(&state);
+
+    let result = user.run("--preset code --guard=false --tolerate denials");
+    assert_eq!(result["answer"], "Tried.", "{result}");
+    assert!(user.service.heads().concat().contains(KEY), "the stored login was not used");
+    assert_eq!(user.shell(&state), before);
+    let inherited = fs::read_to_string(user.site.root.join("work/env.txt")).unwrap();
+    assert!(inherited.contains("PATH=") && !inherited.contains("made-up"), "{inherited}");
+    assert!(result["open_risks"].to_string().contains("login-readable"), "{result}");
+}
+
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn claude_code_keeps_its_login_and_its_settings() {
+    if enclosed() {
+        let login = format!(
+            r#"{{"claudeAiOauth":{{"accessToken":"{KEY}","expiresAt":99999999999999,"scopes":["user:inference"]}}}}"#
+        );
+        let settings = r#"{"env":{"ANTHROPIC_CUSTOM_HEADERS":"X-Team: made-up-header"}}"#;
+        let (settings, login) = (("settings.json", settings), (".credentials.json", &*login));
+        check("claude-code", ".claude", settings, login, &["ANTHROPIC_BASE_URL={url}"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn codex_keeps_its_login_and_its_settings() {
+    if enclosed() {
+        let settings = "model_provider = 'ours'\nanalytics.enabled = false\n[model_providers.ours]\n\
+                        name = 'ours'\nbase_url = '{url}/v1'\nrequires_openai_auth = true\n";
+        let login = format!(r#"{{"auth_mode":"apikey","OPENAI_API_KEY":"{KEY}"}}"#);
+        let variables = ["OPENAI_API_KEY=made-up-other-key"];
+        check("codex", ".codex", ("config.toml", settings), ("auth.json", &login), &variables);
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn grok_keeps_its_key_and_its_settings() {
+    if enclosed() {
+        let settings = "features = { telemetry = false, remote_fetch = false }\n[model.scripted]\n\
+                        model = 'scripted'\nbase_url = '{url}/v1'\nenv_key = 'OUR_KEY'\n";
+        let key = format!("OUR_KEY={KEY}");
+        check("grok", ".grok", ("config.toml", settings), ("auth.json", "{}"), &[&key]);
+    }
+}
