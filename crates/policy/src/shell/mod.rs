@@ -250,7 +250,8 @@ impl<'a> Shell<'a> {
             all.extend(values.iter().map(|word| self.text(word, stdin)));
             all = vec![self.stored(Arg::join(&all, ""))];
         }
-        self.spend(name.len() + (2 + all.len()) * VALUE);
+        let size: usize = all.iter().map(|value| VALUE + value.text.len()).sum();
+        self.spend(name.len() + 2 * VALUE + size);
         self.scope.set(name, all);
     }
 
