@@ -62,11 +62,13 @@ fn table_row<'a>(rule: &'a DeValue<'a>) -> Result<String, String> {
     if let Some(program) = programs.iter().find(|name| name.contains(['*', '?', '[', '/'])) {
         return Err(format!("`{id}`: a pack names each program in full, unlike `{program}`"));
     }
-    let programs = Vec::from_iter(programs);
+    let arms: String = programs.iter().map(|name| format!("| {name:?} ")).collect();
+    let names =
+        if arms.is_empty() { "|_| false".into() } else { format!("|name| matches!(name, {arms})") };
     let outside = field(rule, "outside-workspace").and_then(DeValue::as_bool) == Some(true);
     let lists = LISTS.map(|key| format!("{}: &{:?},", key.replace('-', "_"), list(key))).concat();
     Ok(format!(
-        "Packed {{ id: {id:?}, reason: {reason:?}, programs: &{programs:?}, {lists} \
+        "Packed {{ id: {id:?}, reason: {reason:?}, names: {names}, {lists} \
          outside_workspace: {outside}, compiled: OnceLock::new() }}"
     ))
 }

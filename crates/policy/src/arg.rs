@@ -183,7 +183,10 @@ impl<'a> Flags<'a> {
                 let mut seen = [false; 128];
                 for (at, letter) in text.char_indices().skip(1) {
                     // A repeat says nothing new, and no program has a flag beyond ASCII.
-                    if seen.get_mut(letter as usize).is_none_or(|seen| std::mem::replace(seen, true)) {
+                    if seen
+                        .get_mut(letter as usize)
+                        .is_none_or(|seen| std::mem::replace(seen, true))
+                    {
                         continue;
                     }
                     let (name, tail) = text[at..].split_at(letter.len_utf8());

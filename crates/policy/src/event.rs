@@ -1,7 +1,7 @@
 //! What a call would do, step by step. Analysis produces events; rules see nothing else.
 
 use crate::arg::Arg;
-use crate::shell::Scope;
+use crate::scope::Scope;
 use crate::site::Place;
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,14 @@
 
 /// Whether `text` fits a pattern of `*`, `?` and `[set]`.
 pub(crate) fn fits(pattern: &str, text: &str) -> bool {
+    // Most texts differ from a pattern at once.
+    if pattern
+        .bytes()
+        .next()
+        .is_some_and(|first| !b"*?[".contains(&first) && text.bytes().next() != Some(first))
+    {
+        return false;
+    }
     let (mut pattern, mut text) = (pattern, text);
     let mut retry: Option<(&str, &str)> = None;
     while let Some(letter) = text.chars().next() {

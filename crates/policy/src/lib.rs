@@ -28,6 +28,7 @@ mod glob;
 mod limits;
 mod policy;
 mod rules;
+mod scope;
 mod shell;
 mod site;
 mod syntax;

@@ -10,9 +10,10 @@ pub(crate) const MAX_NESTING: usize = 48;
 /// script's commands are read and dropped one by one.
 pub(crate) const MAX_WORDS: usize = 200_000;
 
-/// How much work a command of `length` may take. A unit is about one byte of memory.
+/// How much work a command of `length` may take. A unit is about a byte of memory, or a
+/// hundredth of a microsecond.
 pub(crate) fn work_allowed(length: usize) -> usize {
-    (4 << 20) + 24 * length
+    ((4 << 20) + 40 * length).min(60 << 20)
 }
 
 /// The work of each step, on top of its text.
@@ -20,7 +21,7 @@ pub(crate) const STEP: usize = 8;
 /// The work of making or keeping a value that was not spelled out.
 pub(crate) const VALUE: usize = 112;
 /// The work of putting a program before every rule.
-pub(crate) const PROGRAM: usize = 96;
+pub(crate) const PROGRAM: usize = 320;
 /// The work of putting a file before every rule.
 pub(crate) const FILE: usize = 256;
 

@@ -20,6 +20,21 @@ const SHAPES: [(&str, [&str; 3]); 3] = [
     ("here-document", ["cat > notes.md <<EOF\n", "Never run rm -rf $HOME, or push.\n", "EOF\n"]),
 ];
 
+const MAX_COMMAND_BYTES: usize = 2 << 20;
+
+/// Commands that are built to be costly, in the same form.
+const HOSTILE: [[&str; 3]; 9] = [
+    ["", "a;", ""],
+    ["", "a|", "a;"],
+    ["", "$(a);", ""],
+    ["", "rm -rf a;", ""],
+    ["", "docker a;", ""],
+    ["echo ", "a ", ";"],
+    ["rm -", "a", ";"],
+    ["a=x;", "a=$a$a;", ""],
+    ["psql <<E\n", "a;", "\nE\n"],
+];
+
 pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
     site.make_repository(1)?;
     let (harmless, denied) = (payload(site, "allow", HARMLESS)?, payload(site, "deny", DENIED)?);
@@ -48,7 +63,27 @@ pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
             Figure::new(format!("1 MB {shape}"), value).target("at most 1.5×", growth <= 1.5),
         );
     }
+    figures.push(at_the_limit(site)?);
     Ok(figures)
+}
+
+/// The worst time and memory over every shape, at the longest command that is read.
+fn at_the_limit(site: &Site) -> Result<Figure> {
+    let (mut slowest, mut largest) = (0.0_f64, 0.0_f64);
+    for [start, part, end] in SHAPES.map(|(_, shape)| shape).into_iter().chain(HOSTILE) {
+        let room = MAX_COMMAND_BYTES - start.len() - end.len() - DENIED.len();
+        let command = [start, &part.repeat(room / part.len()), end, DENIED].concat();
+        let input = payload(site, "limit", &command)?;
+        let ran = time_reading(&mut site.metered(&site.longrein(HOOK))?, &input)?;
+        let stopped =
+            ["(block-no-verify)", "(undecidable)"].iter().any(|rule| ran.stdout.contains(rule));
+        ensure!(stopped, "a command of many `{part}` got {:?}", ran.stdout);
+        slowest = slowest.max(ran.ms);
+        largest = largest.max(site.usage()?.megabytes);
+    }
+    let value = format!("{slowest:.0} ms; {largest:.0} MB");
+    Ok(Figure::new("2 MiB, the worst of 12 shapes", value)
+        .target("under 1 s and 100 MB", slowest < 1000.0 && largest < 100.0))
 }
 
 /// A file with what Claude Code sends before it runs `command`.

@@ -15,8 +15,8 @@ type Texts = &'static [&'static str];
 pub(crate) struct Packed {
     pub(crate) id: &'static str,
     pub(crate) reason: &'static str,
-    /// Every program that `commands` names, sorted.
-    programs: Texts,
+    /// Whether `commands` names this program.
+    names: fn(&str) -> bool,
     commands: Texts,
     statements: Texts,
     fed_by: Texts,
@@ -32,9 +32,7 @@ include!(concat!(env!("OUT_DIR"), "/packs.rs"));
 impl Packed {
     pub(crate) fn check(&self, event: Event, site: &Site) -> Option<Finding> {
         let could_match = match event {
-            Event::Run(command) | Event::Implied(command) => {
-                self.programs.binary_search(&command.program).is_ok()
-            }
+            Event::Run(command) | Event::Implied(command) => (self.names)(command.program),
             Event::File(_, Use::Read) => !self.reads.is_empty(),
             Event::File(..) => !self.writes.is_empty() || !self.overwrites.is_empty(),
             _ => false,

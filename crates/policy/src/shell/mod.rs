@@ -13,18 +13,16 @@ mod launch;
 mod output;
 mod readers;
 mod redirects;
-mod scope;
 mod secrets;
 mod wrappers;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub(crate) use scope::Scope;
-
 use crate::arg::Arg;
 use crate::event::{Event, Use};
 use crate::limits::{self, FILE, MAX_NESTING, MAX_WORDS, STEP, Undecidable, VALUE};
+use crate::scope::Scope;
 use crate::site::{self, Site};
 use crate::syntax::{Assignment, Node, Redirect, Script, Word};
 

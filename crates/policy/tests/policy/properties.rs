@@ -224,6 +224,7 @@ fn the_limit_on_words_is_for_each_command_of_a_script() {
 #[test]
 fn runaway_expansion_is_cut_short() {
     assert_eq!(decide(&format!("echo {}", "{a,b}".repeat(60))), "ask undecidable");
+    assert_eq!(decide(&format!("echo {}", "{,~{,~a}b,~c}".repeat(9))), "ask undecidable");
     assert_eq!(decide(&format!("a=x; {}", "a=$a$a; ".repeat(60))), "ask undecidable");
     assert_eq!(decide(&format!("find {}-delete", "a ".repeat(100_000))), "ask undecidable");
     assert_eq!(decide(&format!("find {}-delete", "a ".repeat(1000))), "allow");

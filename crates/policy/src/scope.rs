@@ -23,11 +23,11 @@ impl Scope {
     }
 
     /// Every element of an array, or of the arguments under the name `@`.
-    pub(super) fn all(&self, name: &str) -> Option<&Rc<[Arg]>> {
+    pub(crate) fn all(&self, name: &str) -> Option<&Rc<[Arg]>> {
         self.values.get(name)
     }
 
-    pub(super) fn set(&mut self, name: &str, values: impl Into<Rc<[Arg]>>) {
+    pub(crate) fn set(&mut self, name: &str, values: impl Into<Rc<[Arg]>>) {
         let old = self.values.insert(name.into(), values.into());
         self.undo.push((name.into(), old));
     }
@@ -36,16 +36,16 @@ impl Scope {
         self.get(CWD).map_or("/", |cwd| &cwd.text)
     }
 
-    pub(super) fn enter(&mut self, folder: String) {
+    pub(crate) fn enter(&mut self, folder: String) {
         let folder = if folder.len() > MAX_PATH_BYTES { UNKNOWN.into() } else { folder };
         self.set(CWD, [Arg::new(folder)]);
     }
 
-    pub(super) fn mark(&self) -> usize {
+    pub(crate) fn mark(&self) -> usize {
         self.undo.len()
     }
 
-    pub(super) fn restore(&mut self, mark: usize) {
+    pub(crate) fn restore(&mut self, mark: usize) {
         for (name, old) in self.undo.drain(mark..).rev() {
             match old {
                 Some(old) => self.values.insert(name, old),
