@@ -129,7 +129,7 @@ pub(crate) fn rehearse(program: &Path, scratch: &Path) -> Result<()> {
 fn unpack_packages(folder: &Path, install: &mut Command) -> Result<()> {
     let package =
         ["package", "--quiet", "--workspace", "--exclude", "xtask", "--no-verify", "--allow-dirty"];
-    run(cargo().args(package).arg("--target-dir").arg(folder))?;
+    run(cargo().args(package).args(["--exclude", "longrein-testing", "--target-dir"]).arg(folder))?;
     let suffix = format!("-{}", env!("CARGO_PKG_VERSION"));
     for archive in fs::read_dir(folder.join("package"))? {
         let archive = archive?.path();

@@ -9,8 +9,6 @@ use anyhow::{Context, Result};
 
 use crate::workspace;
 
-const BOUNDS: &str = "--dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent";
-
 /// Set inside the enclosure, to its private folder or to nothing.
 const INSIDE: &str = "LONGREIN_XTASK_ENCLOSED";
 
@@ -33,8 +31,8 @@ pub(crate) fn run_again_inside() -> Result<Option<bool>> {
     let is_empty = |folder: &&str| fs::read_dir(folder).is_ok_and(|mut it| it.next().is_none());
     let private = ["/srv", "/opt"].into_iter().find(is_empty);
     let enclosure = || {
-        let mut bwrap = Command::new("bwrap");
-        bwrap.args(BOUNDS.split(' ')).args(private.iter().flat_map(|folder| ["--tmpfs", folder]));
+        let mut bwrap = longrein_testing::enclosure();
+        bwrap.args(private.iter().flat_map(|folder| ["--tmpfs", folder]));
         bwrap.env(INSIDE, private.unwrap_or_default());
         bwrap
     };
@@ -47,8 +45,8 @@ pub(crate) fn run_again_inside() -> Result<Option<bool>> {
 
 /// A command that runs `program` within the same bounds.
 pub(crate) fn around(program: &Path) -> Command {
-    let mut bwrap = Command::new("bwrap");
-    bwrap.args(BOUNDS.split(' ')).arg(program);
+    let mut bwrap = longrein_testing::enclosure();
+    bwrap.arg(program);
     bwrap
 }
 

@@ -11,6 +11,7 @@
 //!
 //! Agents answer `end_turn` after a cut stream, a token limit and even an HTTP error. So an
 //! [`Agent`] holds that answer to a witness, or the run needs other evidence.
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod agent;
 mod call;

@@ -112,7 +112,7 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
 fn login(users: &Settings, folder: &Path) -> Option<String> {
     let set = |name: &str| users.variable(name).map(|_| name.to_owned());
     let stored = || {
-        let is_there = cfg!(target_os = "macos")
+        let is_there = users.caller.platform.os == longrein_core::Os::MacOs
             || users.caller.file(&folder.join(".credentials.json")).is_some();
         is_there.then(|| "the login that `claude auth login` stored".to_owned())
     };

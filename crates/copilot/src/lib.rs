@@ -1,4 +1,5 @@
 //! GitHub Copilot CLI as a longrein worker: its profile, its launch plan and a reader for its output.
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod conversation;
 mod launch;

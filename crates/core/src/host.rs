@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InvocationId, McpServer, Service, Version};
+use crate::{InvocationId, McpServer, Platform, Service, Version};
 
 /// A question about the machine, answered in [`HostFacts`] before the plan is built.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -47,6 +47,8 @@ impl ProbeOutput {
 pub struct HostFacts {
     /// Names this run.
     pub id: InvocationId,
+    /// The operating system and the processor.
+    pub platform: Platform,
     /// The vendor's binary.
     pub binary: PathBuf,
     /// Its version.
@@ -94,6 +96,7 @@ impl HostFacts {
     pub fn new(id: InvocationId, binary: PathBuf, home: PathBuf, scratch: PathBuf) -> Self {
         Self {
             id,
+            platform: Platform::default(),
             binary,
             version: None,
             flags: BTreeSet::new(),

@@ -9,6 +9,7 @@
 //!
 //! A [`Provider`] holds everything about one CLI. A [`Judge`] turns that CLI's output into a
 //! [`Verdict`], whether the output is live or recorded.
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod boundary;
 mod builder;
@@ -30,6 +31,7 @@ mod mcp;
 mod names;
 mod own_repository;
 mod plan;
+mod platform;
 mod preset;
 mod prices;
 mod profile;
@@ -65,6 +67,7 @@ pub use mcp::McpServer;
 pub use names::{Brief, InvocationId, ModelId, VariableName};
 pub use own_repository::OwnRepository;
 pub use plan::{Access, LaunchPlan, Mount, Staged};
+pub use platform::{Os, Platform};
 pub use prices::Prices;
 pub use profile::{Claim, Grade, Package, Profile, Risk};
 pub use project::Project;

@@ -19,6 +19,8 @@ pub struct Caller<'a> {
     pub workspace: &'a Path,
     /// The model that is asked for.
     pub model: &'a str,
+    /// The operating system and the processor.
+    pub platform: crate::Platform,
     variable: &'a dyn Fn(&str) -> Option<String>,
     file: &'a dyn Fn(&Path) -> Option<String>,
 }
@@ -32,7 +34,7 @@ impl<'a> Caller<'a> {
         variable: &'a dyn Fn(&str) -> Option<String>,
         file: &'a dyn Fn(&Path) -> Option<String>,
     ) -> Self {
-        Self { home, workspace, model, variable, file }
+        Self { home, workspace, model, platform: crate::Platform::default(), variable, file }
     }
 
     /// The value of a variable, unless it is empty.

@@ -1,7 +1,6 @@
 //! Gives a worker what it takes to reach the service that the bare CLI would.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use longrein_core::{
@@ -25,10 +24,8 @@ impl Dispatcher {
         let workspace = request.workspace.canonicalize().unwrap_or(request.workspace.clone());
         let variable = |name: &str| self.env.get(OsStr::new(name))?.to_str().map(String::from);
         let file = |path: &Path| {
-            path.metadata()
-                .ok()
-                .filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
-            Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+            let bytes = longrein_settings::read_file(path, MAX_FILE_BYTES).ok()??;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
         };
         find(&Caller::new(&home, &workspace, request.model.as_str(), &variable, &file))
     }

@@ -1,34 +1,20 @@
 //! The JSON files that users keep: records, evidence and approvals. Each carries a version.
 
+use std::io;
 use std::path::Path;
 use std::time::SystemTime;
-use std::{fs, io};
 
 use longrein_core::{Problem, Reason};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub(crate) const VERSION: u32 = 1;
 
 /// Reads a stored file; `None` if there is none.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Problem> {
-    #[derive(Deserialize)]
-    struct Head {
-        version: u32,
-    }
-    let unreadable = |why: String| Problem::bad_request(format!("{}: {why}", path.display()));
-    let text = match fs::read_to_string(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|cause| unreadable(cause.to_string()).caused_by(cause))?,
-    };
-    let json = text.trim_start_matches('\u{feff}');
-    let damaged = |cause: serde_json::Error| {
-        unreadable(format!("the file is damaged: {cause}")).caused_by(cause)
-    };
-    match serde_json::from_str(json).map_err(damaged)? {
-        Head { version: VERSION } => serde_json::from_str(json).map(Some).map_err(damaged),
-        Head { version } => Err(unreadable(format!("upgrade longrein to read version {version}"))),
-    }
+    longrein_settings::read_versioned(path, VERSION).map_err(|cause| {
+        Problem::bad_request(format!("{}: {cause}", path.display())).caused_by(cause)
+    })
 }
 
 /// Replaces a stored file in one step.

@@ -16,6 +16,7 @@
 //! assert_eq!(verdict.answer(), Some("Hello"));
 //! # Ok::<(), longrein_grok_acp::core::Problem>(())
 //! ```
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod launch;
 mod profile;

@@ -12,6 +12,7 @@ mod doctor;
 mod gate;
 mod hook;
 mod install;
+mod ledger;
 mod mask;
 mod rules;
 mod site;

@@ -1,7 +1,7 @@
 //! The folders of one person in one project: where rules are read and hooks are written.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, io};
 
 use longrein_hooks::{Dialect, Location, Root};
 use longrein_settings::{NoHome, Places, repository_root};
@@ -98,15 +98,5 @@ impl Site {
 
 /// The text of a CLI's file; `None` only if there is no such file.
 pub(crate) fn read_text(path: &Path) -> io::Result<Option<String>> {
-    use io::ErrorKind::{NotADirectory, NotFound};
-    match path.metadata() {
-        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
-        Err(cause) => Err(cause),
-        // Opening a named pipe would wait for ever.
-        Ok(found) if !found.is_file() => Err(io::Error::other("not a regular file")),
-        Ok(found) if found.len() > MAX_FILE_BYTES => {
-            Err(io::Error::other("larger than the limit of 4 MiB"))
-        }
-        Ok(_) => fs::read_to_string(path).map(Some),
-    }
+    longrein_settings::read_text(path, MAX_FILE_BYTES)
 }

@@ -14,6 +14,7 @@
 //! assert!(event.render(Reply::Ask("Not now.".into())).unwrap().contains("deny"));
 //! # Ok::<(), longrein_hooks::PayloadError>(())
 //! ```
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod command;
 mod config;

@@ -110,11 +110,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 }
 
 fn read(path: &Path) -> io::Result<String> {
-    let found = path.metadata()?;
-    if !found.is_file() || found.len() > MAX_BYTES {
-        return Err(io::Error::other("a persona is a regular file of at most 64 KiB"));
-    }
-    fs::read_to_string(path)
+    longrein_settings::read_text(path, MAX_BYTES)?.ok_or_else(|| io::ErrorKind::NotFound.into())
 }
 
 #[cfg(test)]

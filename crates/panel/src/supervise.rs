@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use longrein_settings::{Places, write_atomically};
+use longrein_settings::{Places, read_versioned, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, invalid};
@@ -16,9 +16,9 @@ use crate::{Action, Ending, Policy};
 const VERSION: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
-struct History<R = Restarts> {
+struct History {
     version: u32,
-    restarts: R,
+    restarts: Restarts,
 }
 
 /// Decides on an ending of the member `name` at `now`, with the restarts that earlier calls counted.
@@ -36,22 +36,18 @@ pub fn supervise(
     lock.lock().map_err(Error::at(&folder))?;
 
     let path = folder.join(format!("{provider}.{name}.json").to_lowercase());
-    let damaged = |cause| Error::file(&path, format!("{cause}; delete it to start counting anew"));
-    let mut restarts = match fs::read(&path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Restarts::default(),
-        read => {
-            let bytes = read.map_err(Error::at(&path))?;
-            let any: History<serde::de::IgnoredAny> =
-                serde_json::from_slice(&bytes).map_err(damaged)?;
-            if any.version > VERSION {
-                return Err(Error::file(&path, "a later longrein wrote it; upgrade this one"));
+    let history =
+        read_versioned::<History>(&path, VERSION).map_err(|cause| match cause.kind() {
+            ErrorKind::InvalidData => {
+                Error::file(&path, format!("{cause}; delete it to start counting anew"))
             }
-            serde_json::from_slice::<History>(&bytes).map_err(damaged)?.restarts
-        }
-    };
+            _ => Error::file(&path, cause),
+        })?;
+    let mut restarts = history.unwrap_or_default().restarts;
     let action = restarts.after(policy, ending, now);
     if action == Action::Restart {
-        let bytes = serde_json::to_vec(&History { version: VERSION, restarts }).map_err(damaged)?;
+        let bytes = serde_json::to_vec(&History { version: VERSION, restarts })
+            .map_err(|cause| Error::file(&path, cause))?;
         write_atomically(&path, &bytes).map_err(Error::at(&path))?;
     }
     Ok(action)

@@ -8,7 +8,6 @@
 //! that it started here, so any number of runs can share it. No vendor is named in this crate.
 
 mod process;
-mod repository;
 mod sandbox;
 mod staging;
 mod witness;

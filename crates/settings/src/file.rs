@@ -1,14 +1,12 @@
 //! Finding and reading `longrein.toml`.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, ValueDeserializer};
 
-use crate::Places;
+use crate::{Places, read_text};
 
 /// The name of the user's and of a repository's configuration file.
 pub const FILE_NAME: &str = "longrein.toml";
@@ -94,21 +92,8 @@ impl ConfigFile {
     }
 
     fn read_if_present(path: &Path) -> Result<Option<Self>, ConfigError> {
-        let size = match path.metadata() {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Err(cause) => return Err(error(path, cause)),
-            // Opening a named pipe would wait for ever.
-            Ok(found) if !found.is_file() => return Err(error(path, "not a regular file")),
-            Ok(found) => found.len(),
-        };
-        if size > MAX_BYTES {
-            return Err(error(path, "larger than the limit of 1 MiB"));
-        }
-        let mut text = String::new();
-        File::open(path)
-            .and_then(|mut file| file.read_to_string(&mut text))
-            .map_err(|cause| error(path, cause))?;
-        Self::parse(path, text).map(Some)
+        let text = read_text(path, MAX_BYTES).map_err(|cause| error(path, cause))?;
+        text.map(|text| Self::parse(path, text)).transpose()
     }
 }
 

@@ -11,6 +11,7 @@
 //! assert_eq!(skill.path, ".agents/skills/team-brief-run-7/SKILL.md");
 //! # Ok::<(), longrein_warp_oz::core::Problem>(())
 //! ```
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod launch;
 mod profile;

@@ -52,7 +52,7 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
         plan.files.push(Staged::File { path, contents: String::new() });
     } else {
         frozen.push(request.workspace.clone());
-        if cfg!(target_os = "linux") {
+        if host.platform.os == longrein_core::Os::Linux {
             plan.restrictions.push(Mount::new(&request.workspace, Access::ReadOnly));
             let own = [settings::config_folder(host), host.scratch.clone()];
             let inside = own.into_iter().filter(|path| path.starts_with(&request.workspace));

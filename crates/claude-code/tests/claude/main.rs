@@ -82,3 +82,18 @@ fn a_subscription_limit_says_how_long_to_wait() {
     let problem = verdict.result().unwrap_err();
     assert_eq!((problem.reason, problem.retry_after_seconds), (Reason::RateLimited, Some(3600)));
 }
+
+#[test]
+fn only_on_linux_is_a_readers_workspace_mounted_read_only() {
+    let mounts = |os| {
+        let mut request = Request::new("sonnet".parse().unwrap(), "Go.".parse().unwrap(), "/repo");
+        request.allow.push("Bash(ls)".parse().unwrap());
+        request.sandbox = Sandbox::ReadOnly;
+        let mut host =
+            HostFacts::new("run".parse().unwrap(), "/claude".into(), "/me".into(), "/run".into());
+        host.platform.os = os;
+        let plan = ClaudeCode.plan(&request, &host).unwrap();
+        plan.restrictions.contains(&Mount::new("/repo", Access::ReadOnly))
+    };
+    assert!(mounts(Os::Linux) && !mounts(Os::MacOs));
+}

@@ -7,7 +7,7 @@ use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Sandbo
 
 /// Exists once this version has unpacked itself into the cache.
 fn unpacked(host: &HostFacts) -> Option<PathBuf> {
-    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    let arch = if host.platform.arch == "aarch64" { "arm64" } else { "x64" };
     let version = host.version.as_ref()?;
     Some(host.cache.join(format!("pkg/linux-{arch}/{version}/.extraction-complete")))
 }

@@ -1,7 +1,7 @@
 //! Turns options into a request: parses each value and reads the files that they name.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use longrein_core::{
     Brief, Limits, MAX_BRIEF_BYTES, Problem, Provider, Rehearse, Report, Request, Sandbox, Waivers,
 };
 use longrein_rehearsal::Script;
+use longrein_settings::read_bounded;
 
 use super::{BUILT_IN_SCRIPT, Options, STANDARD_INPUT};
 
@@ -226,15 +227,16 @@ fn read_text(path: &Path, flag: &str) -> Result<String, Problem> {
 /// Stops at `limit`, so that an endless input is refused at once.
 fn read_up_to(path: &Path, flag: &str, limit: usize, remedy: &str) -> Result<String, Problem> {
     let refuse = |why: &str| Problem::bad_request(format!("--{flag} {}: {why}", path.display()));
-    let mut bytes = Vec::new();
-    let mut read = |input: &mut dyn Read| input.take(limit as u64 + 1).read_to_end(&mut bytes);
-    match path.as_os_str() == STANDARD_INPUT {
-        true => read(&mut io::stdin()),
-        false => File::open(path).and_then(|mut file| read(&mut file)),
-    }
-    .map_err(|cause| refuse(&format!("{cause}; name a file that can be read")).caused_by(cause))?;
-    if bytes.len() > limit {
-        return Err(refuse(&format!("too large: the limit is {} MiB; {remedy}", limit >> 20)));
-    }
+    let read = if path.as_os_str() == STANDARD_INPUT {
+        read_bounded(io::stdin(), limit as u64)
+    } else {
+        File::open(path).and_then(|file| read_bounded(file, limit as u64))
+    };
+    let bytes = read.map_err(|cause| match cause.kind() {
+        io::ErrorKind::FileTooLarge => {
+            refuse(&format!("too large: the limit is {} MiB; {remedy}", limit >> 20))
+        }
+        _ => refuse(&format!("{cause}; name a file that can be read")).caused_by(cause),
+    })?;
     String::from_utf8(bytes).map_err(|_| refuse("not UTF-8 text; save it as UTF-8"))
 }

@@ -36,12 +36,9 @@ struct Entry {
 pub(super) fn read(path: &Path, env: &Environment) -> Result<BTreeMap<String, McpServer>, Problem> {
     let refuse =
         |why: String| Problem::bad_request(format!("--mcp-config {}: {why}", path.display()));
-    let found = path.metadata().map_err(|cause| refuse(cause.to_string()))?;
-    if !found.is_file() || found.len() > MAX_BYTES {
-        return Err(refuse("it must be a file of at most 1 MiB".into()));
-    }
-    let text = std::fs::read_to_string(path)
-        .map_err(|cause| refuse(format!("{cause}; save it as UTF-8")))?;
+    let text =
+        longrein_settings::read_text(path, MAX_BYTES).map_err(|cause| refuse(cause.to_string()))?;
+    let text = text.ok_or_else(|| refuse("no such file".into()))?;
     parse(&text, env).map_err(refuse)
 }
 

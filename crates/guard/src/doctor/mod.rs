@@ -10,7 +10,7 @@ use longrein_hooks::{Dialect, Entry, EventKind, Root, Scope, Switch};
 use serde::Serialize;
 
 use crate::Site;
-use crate::install::Ledger;
+use crate::ledger::Ledger;
 use crate::rules::Rules;
 use crate::site::read_text;
 pub use trial::{Observed, Trial};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use longrein_hooks::{Dialect, Event, EventKind, Hints, Reply};
+use longrein_settings::read_bounded;
 
 use super::answer::Answer;
 use super::options::Options;
@@ -49,14 +50,9 @@ fn answer(options: &Options, input: impl Read, standing: &Standing, steps: Steps
 }
 
 fn read(input: impl Read, hints: Hints) -> Result<Event, String> {
-    let mut payload = Vec::with_capacity(8 << 10);
-    match input.take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut payload) {
-        Err(cause) => Err(format!("cannot read standard input: {cause}")),
-        Ok(size) if size as u64 > MAX_PAYLOAD_BYTES => {
-            Err("the payload is larger than the limit of 32 MiB".to_owned())
-        }
-        Ok(_) => Event::read(&payload, hints).map_err(|error| error.to_string()),
-    }
+    let payload = read_bounded(input, MAX_PAYLOAD_BYTES)
+        .map_err(|cause| format!("cannot read the payload on standard input: {cause}"))?;
+    Event::read(&payload, hints).map_err(|error| error.to_string())
 }
 
 pub(super) fn judge(options: &Options, event: &Event) -> Result<Ruling, SiteError> {

@@ -6,8 +6,8 @@ use longrein_hooks::Entry;
 use longrein_settings::{Places, remove_draft};
 
 use super::change::Change;
-use super::ledger::Ledger;
 use super::{InstallError, InstallLock, read, refused, unwritten};
+use crate::ledger::Ledger;
 
 /// Takes one of longrein's parts out of a file's text, or says what is wrong with the text.
 pub type Strip = fn(&str) -> Result<String, String>;

@@ -6,7 +6,6 @@
 mod change;
 mod edits;
 mod instructions;
-mod ledger;
 mod lock;
 mod plugin;
 
@@ -19,7 +18,6 @@ use crate::rules::Rules;
 use crate::site::read_text;
 use crate::{Site, doctor};
 pub use edits::{Edits, Strip};
-pub(crate) use ledger::Ledger;
 pub use lock::InstallLock;
 use plugin::Plugin;
 

@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
+pub(crate) use longrein_testing::{enclosed, said, wait_until};
 use serde_json::Value;
 
 /// `say TEXT` streams a piece of the answer and `end` affirms success.
@@ -107,39 +107,6 @@ pub(crate) fn result(command: &mut Command) -> Value {
 pub(crate) fn assert_problem(result: &Value, reason: &str, words: &str) {
     let fits = result["reason"] == reason && result["detail"].as_str().unwrap().contains(words);
     assert!(fits, "expected {reason} and {words:?} in {result}");
-}
-
-pub(crate) fn said(output: &Output) -> String {
-    String::from_utf8_lossy(&[&*output.stdout, &output.stderr].concat()).into_owned()
-}
-
-#[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-/// True inside PID and network namespaces of the test's own. Outside, it runs the calling test
-/// in them and returns false.
-pub(crate) fn enclosed() -> bool {
-    const INSIDE: &str = "LONGREIN_TEST_NAMESPACE";
-    if std::env::var_os(INSIDE).is_some() {
-        return true;
-    }
-    let output = Command::new("bwrap")
-        .args(
-            "--die-with-parent --unshare-pid --unshare-net --dev-bind / / --proc /proc".split(' '),
-        )
-        .arg(std::env::current_exe().unwrap())
-        .args([std::thread::current().name().unwrap(), "--exact", "--include-ignored"])
-        .env(INSIDE, "1")
-        .output()
-        .expect("these tests need bubblewrap");
-    assert!(output.status.success() && said(&output).contains("1 passed"), "{}", said(&output));
-    false
 }
 
 /// How many processes of this PID namespace run `sleep`.

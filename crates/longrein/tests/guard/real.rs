@@ -14,8 +14,6 @@ use serde_json::{Value, json};
 
 use crate::{Home, Outcome, PROGRAM, finish, trust};
 
-const ENCLOSURE: &str = "--dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent";
-
 /// Some CLIs' own sandboxes keep `.git` read-only, which would stop every commit.
 const AS_INSTALLED: &str =
     "--installed-config --tolerate-tool-failures --sandbox external --already-isolated";
@@ -82,7 +80,10 @@ impl Stage {
         let path = format!("{}/bin:{}", self.home.root.display(), env::var("PATH").unwrap());
         let mut command = self.home.command("bwrap");
         command.env("PATH", path).timeout(Duration::from_secs(600));
-        command.args(ENCLOSURE.split(' ')).arg(program.as_ref()).args(arguments.split_whitespace());
+        command
+            .args(longrein_testing::NAMESPACES)
+            .arg(program.as_ref())
+            .args(arguments.split_whitespace());
         command
     }
 

@@ -4,7 +4,7 @@
 use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
@@ -38,10 +38,7 @@ pub(crate) fn grant(provider: &str, cli: &Path, home: &Path, repo: &Path) -> io:
 
 /// The hooks as `/hooks` lists them.
 fn codex_hooks(cli: &Path, home: &Path, repo: &Path) -> io::Result<Vec<Value>> {
-    let mut server = Command::new("bwrap")
-        .args(
-            "--dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent".split(' '),
-        )
+    let mut server = longrein_testing::enclosure()
         .arg(cli)
         .arg("app-server")
         .env_clear()

@@ -44,8 +44,8 @@ impl Rehearsal {
         path.extend(Path::new(PROGRAM).parent().map(Path::to_owned));
         path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
 
-        let mut run = Command::new("bwrap");
-        run.args("--dev-bind / / --unshare-net --unshare-pid --proc /proc --tmpfs /mnt".split(' '));
+        let mut run = longrein_testing::enclosure();
+        run.args(["--tmpfs", "/mnt"]);
         run.arg("--bind").args([&state, &self.state]).current_dir(root.join("repo"));
         run.env_clear().env("PATH", env::join_paths(path).unwrap()).env("HOME", root);
         run.env("LONGREIN_HOME", &self.state);

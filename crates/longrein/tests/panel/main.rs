@@ -113,9 +113,8 @@ impl Home {
 }
 
 fn enclosed(program: &Path) -> std::process::Command {
-    let mut bwrap = std::process::Command::new("bwrap");
-    bwrap.args("--dev-bind / / --unshare-net --unshare-pid --proc /proc".split(' '));
-    bwrap.arg("--die-with-parent").arg(program);
+    let mut bwrap = longrein_testing::enclosure();
+    bwrap.arg(program);
     bwrap
 }
 

@@ -4,8 +4,7 @@ use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -144,9 +143,5 @@ pub(crate) fn printed(output: &Output) -> String {
 }
 
 pub(crate) fn wait_for(path: &Path) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !path.exists() {
-        assert!(Instant::now() < deadline, "{} never appeared", path.display());
-        thread::sleep(Duration::from_millis(10));
-    }
+    longrein_testing::eventually(&path.display().to_string(), || path.exists());
 }

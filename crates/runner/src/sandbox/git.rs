@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use longrein_core::{Backend, Problem};
+use longrein_settings::{GitFolders, follow_git_pointer};
 
 use super::variable;
 use super::view::{Layer, View};
 use crate::Environment;
-use crate::repository::{Repository, follow};
 
 /// Git follows includes no deeper.
 const INCLUDE_DEPTH: usize = 10;
@@ -50,7 +50,7 @@ pub struct GitHabits {
 impl GitHabits {
     /// Reads the files, and starts no git.
     pub fn of(workspace: &Path, env: &Environment, home: &Path) -> Self {
-        let own = Repository::holding(workspace).map(|found| found.common.join("config"));
+        let own = GitFolders::holding(workspace).map(|found| found.common.join("config"));
         let others = own.into_iter().chain(["/etc/gitconfig".into()]);
         let mut configs = user_configs(env, home);
         configs.extend(others.flat_map(|path| with_includes(path, home)));
@@ -65,7 +65,7 @@ impl GitHabits {
 /// Shows the repository that the workspace belongs to. With `commits`, a workspace that is only a
 /// folder of it can commit too.
 pub(super) fn reveal_repository(view: &mut View, workspace: &Path, commits: bool) {
-    let Some(repository) = Repository::holding(workspace) else { return };
+    let Some(repository) = GitFolders::holding(workspace) else { return };
     // A repository of the home folder holds what is meant to be hidden.
     if repository.top != workspace && view.holds_private(&repository.top) {
         return;
@@ -84,20 +84,20 @@ pub(super) fn reveal_repository(view: &mut View, workspace: &Path, commits: bool
 /// The git folder that a commit in `workspace` writes to, if that lies outside it: a linked
 /// worktree's or a submodule's. The `external` sandbox opens it along with the workspace.
 pub fn outside_git_folder(workspace: &Path) -> Option<PathBuf> {
-    let repository = Repository::holding(workspace).filter(|found| found.top == workspace)?;
+    let repository = GitFolders::holding(workspace).filter(|found| found.top == workspace)?;
     points_back(&repository).then_some(repository.common).filter(|at| !at.starts_with(workspace))
 }
 
 /// Whether a git folder elsewhere names this checkout as its own. A pointer alone proves nothing:
 /// it came with the workspace, and could name any repository of the user's.
-fn points_back(Repository { top, own, common }: &Repository) -> bool {
+fn points_back(GitFolders { top, own, common }: &GitFolders) -> bool {
     if own == common {
         let config = Config::read(own.join("config"));
         let mut named = config.paths("core", "worktree", own, own);
         return named.any(|path| path.canonicalize().is_ok_and(|path| path == *top));
     }
     own.parent() == Some(&common.join("worktrees"))
-        && follow(&own.join("gitdir"), "") == Some(top.join(".git"))
+        && follow_git_pointer(&own.join("gitdir"), "") == Some(top.join(".git"))
 }
 
 /// Makes read-only whatever tells git which code to run, or where to look for that.
@@ -108,12 +108,12 @@ pub(super) fn protect(
     home: &Path,
     backend: Backend,
 ) -> Result<(), Problem> {
-    let repository = Repository::holding(workspace);
+    let repository = GitFolders::holding(workspace);
     let entry = workspace.join(".git");
     if repository.as_ref().is_none_or(|found| found.own != entry) {
         view.protect(&entry, None)?;
     }
-    let Some(Repository { top, own, common }) = repository else { return Ok(()) };
+    let Some(GitFolders { top, own, common }) = repository else { return Ok(()) };
 
     let own_writable = view.is_writable(&own);
     // These hold the config and hooks of other checkouts.

@@ -12,10 +12,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use longrein_settings::GitFolders;
 use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, unlinkat};
 
 use super::workspace::{Turn, open_file, open_folder};
-use crate::repository::Repository;
 
 const OPENING: &str = "\n# Staged by longrein for one run: ";
 const BESIDE: &str = ".gitignore";
@@ -39,7 +39,7 @@ impl Ignore<'_> {
         if free_or_ours && self.parent() != self.root && !self.path.ends_with(BESIDE) {
             return append(self.folder, BESIDE, &self.block_beside());
         }
-        let Some(repository) = Repository::holding(self.parent()) else { return Ok(()) };
+        let Some(repository) = GitFolders::holding(self.parent()) else { return Ok(()) };
         let turn = Turn::take(File::open(&repository.common)?);
         let _ = mkdirat(&turn.0, "info", Mode::from(0o777));
         append(&open_folder(&turn.0, "info".as_ref())?, EXCLUDE, &self.block(&repository.top))
@@ -50,7 +50,7 @@ impl Ignore<'_> {
     }
 
     pub(super) fn remove_from_repository(&self) -> io::Result<()> {
-        let Some(repository) = Repository::holding(self.parent()) else { return Ok(()) };
+        let Some(repository) = GitFolders::holding(self.parent()) else { return Ok(()) };
         let turn = Turn::take(File::open(&repository.common)?);
         let Ok(info) = open_folder(&turn.0, "info".as_ref()) else { return Ok(()) };
         cut(&info, EXCLUDE, &self.block(&repository.top))

@@ -9,9 +9,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use longrein_settings::GitFolders;
 use serde::{Deserialize, Serialize};
-
-use crate::repository::Repository;
 
 /// A line of a journal.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -23,7 +22,7 @@ impl Planted {
     /// Where `names` would be planted for `workspace`, as far as they are not the user's own.
     pub(super) fn expect(names: &[&str], workspace: &Path, noted: &Self) -> Self {
         let workspace = workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned());
-        let repository = Repository::holding(&workspace);
+        let repository = GitFolders::holding(&workspace);
         let mut paths = Vec::new();
         for name in names {
             match (name.strip_prefix(".git/"), &repository) {

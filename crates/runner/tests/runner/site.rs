@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 use longrein_core::{Exit, External, LaunchPlan, Problem, Source};
 use longrein_runner::{Enclosure, Output, Worker, check_bubblewrap};
+use longrein_testing::this_test;
+pub(crate) use longrein_testing::{enclosed as in_pid_namespace, eventually};
 use tempfile::TempDir;
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
@@ -53,46 +55,12 @@ pub(crate) async fn finish(mut worker: Worker) -> Ran {
     }
 }
 
-pub(crate) fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-fn this_test() -> [String; 3] {
-    let program = std::env::current_exe().unwrap().to_str().unwrap().to_owned();
-    [program, "--exact".into(), std::thread::current().name().unwrap().into()]
-}
-
 /// A command that runs the calling test again, with `variable` set to `value`.
 pub(crate) fn this_test_again(variable: &str, value: impl AsRef<std::ffi::OsStr>) -> Command {
     // A shell starts its background jobs with INT ignored, and a child would inherit that.
     let mut command = Command::new("env");
     command.arg("--default-signal=INT").args(this_test()).env(variable, value);
     command
-}
-
-/// True inside PID and network namespaces of the test's own, where a stray signal can harm nothing.
-/// Outside, it runs the calling test in them and returns false.
-pub(crate) fn in_pid_namespace() -> bool {
-    const INSIDE: &str = "LONGREIN_TEST_NAMESPACE";
-    if std::env::var_os(INSIDE).is_some() {
-        return true;
-    }
-    let output = Command::new("bwrap")
-        .args(
-            "--die-with-parent --unshare-pid --unshare-net --dev-bind / / --proc /proc --"
-                .split(' '),
-        )
-        .args(this_test())
-        .env(INSIDE, "1")
-        .output()
-        .expect("these tests need bubblewrap");
-    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && said.contains("1 passed"), "{said}");
-    false
 }
 
 pub(crate) fn write(path: impl AsRef<Path>, contents: &str) {

@@ -9,12 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use longrein_settings::{Places, write_atomically};
+use longrein_settings::{Places, read_versioned, write_atomically};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use similar::{Algorithm, DiffTag};
-
-use crate::site::read_text;
 
 const VERSION: u32 = 1;
 
@@ -38,23 +36,16 @@ struct Original {
 }
 
 impl Ledger {
-    pub(super) fn path(places: &Places) -> PathBuf {
+    pub(crate) fn path(places: &Places) -> PathBuf {
         places.state().join("installs.json")
     }
 
     pub(crate) fn read(places: &Places) -> io::Result<Self> {
-        let Some(text) = read_text(&Self::path(places))? else {
-            return Ok(Self::default());
-        };
-        let value: serde_json::Value = serde_json::from_str(&text)?;
-        if value["version"].as_u64() > Some(VERSION.into()) {
-            return Err(io::Error::other("a later longrein wrote it; upgrade this one"));
-        }
-        Ok(Self::deserialize(value)?)
+        Ok(read_versioned(&Self::path(places), VERSION)?.unwrap_or_default())
     }
 
     /// Notes that `path` held `original`, and will hold `stripped` once longrein's part is out.
-    pub(super) fn remember(&mut self, path: &Path, original: Option<&str>, stripped: &str) {
+    pub(crate) fn remember(&mut self, path: &Path, original: Option<&str>, stripped: &str) {
         if original == Some(stripped) {
             self.files.remove(path);
             return;
@@ -74,7 +65,7 @@ impl Ledger {
     }
 
     /// What `path` should hold now that it is down to `stripped`; `None` if it should be gone.
-    pub(super) fn original(&self, path: &Path, stripped: String) -> Option<String> {
+    pub(crate) fn original(&self, path: &Path, stripped: String) -> Option<String> {
         let Some(entry) = self.files.get(path).filter(|it| it.stripped == hash(&stripped)) else {
             return Some(stripped);
         };
@@ -88,12 +79,12 @@ impl Ledger {
         Some(text.into_iter().collect())
     }
 
-    pub(super) fn forget(&mut self, path: &Path) {
+    pub(crate) fn forget(&mut self, path: &Path) {
         self.files.remove(path);
         self.hooks.remove(path);
     }
 
-    pub(super) fn remember_hooks(&mut self, path: &Path) {
+    pub(crate) fn remember_hooks(&mut self, path: &Path) {
         self.hooks.insert(path.to_owned());
     }
 
@@ -103,19 +94,19 @@ impl Ledger {
     }
 
     /// Notes the folders that writing `file` is about to create.
-    pub(super) fn remember_folders(&mut self, file: &Path) {
+    pub(crate) fn remember_folders(&mut self, file: &Path) {
         let missing = file.ancestors().skip(1).take_while(|at| at.symlink_metadata().is_err());
         self.folders.extend(missing.map(Path::to_owned));
     }
 
     /// Removes the folders that longrein created and that are empty now, deepest first.
-    pub(super) fn remove_empty_folders(&mut self) {
+    pub(crate) fn remove_empty_folders(&mut self) {
         self.folders.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
         self.folders.retain(|folder| folder.exists());
     }
 
     /// Stores the ledger, or removes it and its folders when it has no file left to restore.
-    pub(super) fn save(&mut self, places: &Places) -> io::Result<()> {
+    pub(crate) fn save(&mut self, places: &Places) -> io::Result<()> {
         let path = Self::path(places);
         if self.files.is_empty() && self.hooks.is_empty() {
             if path.exists() {
