@@ -38,7 +38,7 @@ pub(crate) fn features() -> Result<()> {
         ensure!(heavy.is_none(), "{package} depends on {heavy:?}");
         say(format_args!("ok  {id} builds alone, with {count} other crates"));
     }
-    for features in ["cli", "cli,guard", "cli,memory", "guard", "memory"] {
+    for features in ["cli", "cli,guard", "cli,memory", "batch", "guard", "memory"] {
         let chosen = ["--package", "longrein", "--no-default-features", "--features", features];
         run(cargo().args(["clippy", "--quiet"]).args(chosen).args(["--", "-D", "warnings"]))?;
         say(format_args!("ok  {features} builds with no provider"));

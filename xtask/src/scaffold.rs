@@ -122,15 +122,12 @@ fn with_feature(mut manifest: DocumentMut, name: &str, enables: String) -> Resul
 
 fn in_registry(text: &str, name: &str) -> Result<String> {
     let provider = format!("longrein_{}::{}", name.replace('-', "_"), type_name(name));
-    let start = text.find("pub fn providers()").context("it has no `providers()`")?;
-    let end = start + text[start..].find("\n}").context("`providers()` has no end")?;
-    if text[start..end].contains(&format!("feature = \"{name}\"")) {
+    let start = text.find("\nproviders! {").context("it has no `providers!` list")?;
+    let end = start + text[start..].find("\n}").context("`providers!` has no end")?;
+    if text[start..end].contains(&format!("\"{name}\" =>")) {
         return Ok(text.to_owned());
     }
-    // The function's last line returns the registry.
-    let (head, last) = text[..end].rsplit_once('\n').context("`providers()` is empty")?;
-    let added = format!("    #[cfg(feature = \"{name}\")]\n{last}.register({provider});");
-    Ok(format!("{head}\n{added}\n{last}{}", &text[end..]))
+    Ok(format!("{}\n    \"{name}\" => {provider},{}", &text[..end], &text[end..]))
 }
 
 #[cfg(test)]
@@ -160,7 +157,7 @@ mod tests {
         for (text, line) in first.iter().zip([
             r#", path = "crates/my-agent" }"#,
             r#"my-agent = ["dep:longrein-my-agent"]"#,
-            ".register(longrein_my_agent::MyAgent);",
+            " => longrein_my_agent::MyAgent,",
             r#"my-agent = ["longrein/my-agent"]"#,
         ]) {
             assert_eq!(text.matches(line).count(), 1, "{line}");

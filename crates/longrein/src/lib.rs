@@ -1,37 +1,38 @@
 //! Runs coding-agent CLIs as unattended workers and guards them with hooks.
 //!
 //! This crate gathers the parts under one name. Each provider is a cargo feature, so a program
-//! builds only the ones that it uses:
-//!
-//! ```toml
-//! longrein = { version = "0.1", default-features = false, features = ["grok"] }
-//! ```
+//! builds only the ones that it uses: `default-features = false, features = ["grok"]`.
 //!
 //! ```no_run
-//! use longrein::{Request, Sandbox};
-//!
+//! # #[cfg(feature = "grok")]
 //! # async fn fix() -> Result<(), longrein::Problem> {
-//! let mut request = Request::new("grok-4.6".parse()?, "Fix the failing test".parse()?, ".");
-//! request.sandbox = Sandbox::WorkspaceWrite;
-//! request.allow.push("Bash(cargo *)".parse()?);
-//! request.checks.push("cargo test".into());
+//! use longrein::{Grok, Preset, Request};
 //!
-//! let providers = longrein::providers();
-//! let verdict = longrein::run(providers.get("grok")?.as_ref(), request).await;
-//! match verdict.result() {
-//!     Ok(answer) => println!("{answer}"),
-//!     Err(problem) => eprintln!("{}: {problem}", problem.reason),
-//! }
+//! let request = Request::builder("grok-4.6", "Fix the failing test.")
+//!     .preset(Preset::Code)
+//!     .check("cargo test")
+//!     .build()?;
+//! let answer = longrein::run(&Grok, request).await.into_result()?;
 //! # Ok(()) }
 //! ```
+//!
+//! [`start`] gives a [`Handle`] with the run's events, [`Dispatcher::open`] a [`Session`] that
+//! takes follow-ups, and [`Dispatcher::with_gate`] puts each tool call before your own [`Gate`].
 
 #[cfg(feature = "guard")]
 mod verify;
 
+use std::sync::Arc;
+
+#[cfg(feature = "batch")]
+pub use longrein_batch as batch;
 pub use longrein_core as core;
-pub use longrein_core::{Problem, Provider, Reason, Registry, Request, Sandbox, Status, Verdict};
+pub use longrein_core::{
+    Capability, Event, Gate, GateCall, GateDecision, Operation, Preset, Problem, Provider, Reason,
+    Registry, Request, RequestBuilder, Sandbox, Status, Tolerance, Transport, Verdict,
+};
 pub use longrein_dispatch as dispatch;
-pub use longrein_dispatch::{Dispatcher, run};
+pub use longrein_dispatch::{Dispatcher, Handle, Session, run};
 #[cfg(feature = "memory")]
 pub use longrein_memory as memory;
 #[cfg(feature = "guard")]
@@ -39,23 +40,31 @@ pub use verify::verify_hooks;
 #[cfg(feature = "guard")]
 pub use {longrein_guard as guard, longrein_hooks as hooks, longrein_policy as policy};
 
-/// Every provider of this build. Register your own on top.
-pub fn providers() -> Registry {
-    #[allow(unused_mut, reason = "a build may have no provider")]
-    let mut registry = Registry::default();
-    #[cfg(feature = "grok")]
-    registry.register(longrein_grok_acp::Grok);
-    #[cfg(feature = "warp")]
-    registry.register(longrein_warp_oz::Warp::default());
-    #[cfg(feature = "claude-code")]
-    registry.register(longrein_claude_code::ClaudeCode);
-    #[cfg(feature = "copilot")]
-    registry.register(longrein_copilot::Copilot);
-    #[cfg(feature = "codex")]
-    registry.register(longrein_codex::Codex);
-    #[cfg(feature = "gemini")]
-    registry.register(longrein_gemini::Gemini);
-    #[cfg(feature = "opencode")]
-    registry.register(longrein_opencode::OpenCode);
-    registry
+/// Starts a run with this process's environment and folders. Call it inside a Tokio runtime.
+pub fn start(provider: impl Provider + 'static, request: Request) -> Result<Handle, Problem> {
+    Ok(Dispatcher::from_env()?.start(Arc::new(provider), request))
+}
+
+macro_rules! providers {
+    ($($feature:literal => $package:ident::$type:ident $(::$new:ident())?,)*) => {
+        $(#[cfg(feature = $feature)] pub use $package::$type;)*
+
+        /// Every provider of this build. Register your own on top.
+        pub fn providers() -> Registry {
+            #[allow(unused_mut, reason = "a build may have no provider")]
+            let mut registry = Registry::default();
+            $(#[cfg(feature = $feature)] registry.register($type $(::$new())?);)*
+            registry
+        }
+    };
+}
+
+providers! {
+    "grok" => longrein_grok_acp::Grok,
+    "warp" => longrein_warp_oz::Warp::default(),
+    "claude-code" => longrein_claude_code::ClaudeCode,
+    "copilot" => longrein_copilot::Copilot,
+    "codex" => longrein_codex::Codex,
+    "gemini" => longrein_gemini::Gemini,
+    "opencode" => longrein_opencode::OpenCode,
 }

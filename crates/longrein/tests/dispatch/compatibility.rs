@@ -18,7 +18,9 @@ fn the_files_that_users_wrote_for_version_1_still_open() {
     std::fs::remove_dir_all(site.root.join("work/.git")).unwrap();
     let commit = "git init -q && git add . && git -c user.name=T -c user.email=t@example.invalid commit -qm a";
     let mut git = std::process::Command::new("sh");
-    assert!(git.args(["-c", commit]).current_dir(site.root.join("work")).status().unwrap().success());
+    assert!(
+        git.args(["-c", commit]).current_dir(site.root.join("work")).status().unwrap().success()
+    );
 
     for (line, words) in [
         ("batch ../longrein/plan.toml --dry-run", "2 of 2"),
@@ -26,7 +28,11 @@ fn the_files_that_users_wrote_for_version_1_still_open() {
         ("profiles acme", "acme"),
     ] {
         let output = site.command(line).output().unwrap();
-        assert!(output.status.success() && said(&output).contains(words), "{line}: {}", said(&output));
+        assert!(
+            output.status.success() && said(&output).contains(words),
+            "{line}: {}",
+            said(&output)
+        );
     }
 }
 

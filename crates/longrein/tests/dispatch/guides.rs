@@ -35,11 +35,15 @@ fn project() -> Site {
     fs::remove_file(site.root.join("bin/grok")).unwrap();
     site.write("work/sums.js", "exports.add = (a, b) => a - b;\n");
     site.write("work/test/sums.js", "require('assert').equal(require('../sums').add(1, 2), 3);\n");
-    site.write("work/package.json", r#"{"name": "sums", "scripts": {"test": "node test/sums.js"}}"#);
+    site.write(
+        "work/package.json",
+        r#"{"name": "sums", "scripts": {"test": "node test/sums.js"}}"#,
+    );
     site.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
     site.write("longrein/script.toml", SCRIPT);
     site.write("longrein/longrein.toml", "[run]\nrehearse = 'script.toml'\n");
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_longrein"), site.root.join("bin/longrein")).unwrap();
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_longrein"), site.root.join("bin/longrein"))
+        .unwrap();
     succeed(&mut bash(&site, "git init -q -b main && git add . && git commit -qm Start"));
     site
 }
@@ -102,14 +106,20 @@ fn a_nights_batch() {
 #[ignore = "needs the real CLI; run cargo xtask test"]
 fn a_review_in_ci() {
     let Some((site, _)) = follow("docs/guides/ci.md") else { return };
-    assert!(site.read("findings.md").contains("subtracts") && site.read("summary.md").contains("subtracts"));
+    assert!(
+        site.read("findings.md").contains("subtracts")
+            && site.read("summary.md").contains("subtracts")
+    );
 }
 
 #[test]
 #[ignore = "needs the real CLI; run cargo xtask test"]
 fn guarding_your_own_sessions() {
     let Some((site, printed)) = follow("docs/guides/guard.md") else { return };
-    assert!(printed.contains("\nit would ask you first\n") && printed.contains("\nstopped\n"), "{printed}");
+    assert!(
+        printed.contains("\nit would ask you first\n") && printed.contains("\nstopped\n"),
+        "{printed}"
+    );
     assert!(!site.read("home/.claude/settings.json").contains("longrein"));
 }
 
@@ -142,7 +152,13 @@ fn the_action_runs_a_brief_or_a_plan_and_its_inputs_stay_text() {
     assert_eq!(fs::read_to_string(answer).unwrap().trim(), "`add` adds now.");
     assert!(site.read("GITHUB_STEP_SUMMARY").contains("Check passed: <code>npm test"));
 
-    let inputs = [("INPUT_PROVIDER", "codex"), ("INPUT_PLAN", "../briefs"), ("INPUT_PRESET", "code"), ("INPUT_CHECK", "false"), ("INPUT_ARGS", "--repair=0")];
+    let inputs = [
+        ("INPUT_PROVIDER", "codex"),
+        ("INPUT_PLAN", "../briefs"),
+        ("INPUT_PRESET", "code"),
+        ("INPUT_CHECK", "false"),
+        ("INPUT_ARGS", "--repair=0"),
+    ];
     assert_eq!(step(&site, "run.sh", &inputs).output().unwrap().status.code(), Some(1));
     assert!(site.read("GITHUB_OUTPUT").starts_with("status=failed\n"));
     assert!(site.read("GITHUB_STEP_SUMMARY").contains("0 of 1 jobs succeeded"));
@@ -157,17 +173,33 @@ fn the_action_installs_a_release_whose_checksum_fits() {
     let release = site.root.join("owner/name/releases/download/v0.2.0");
     fs::create_dir_all(&release).unwrap();
     fs::remove_file(site.root.join("bin/longrein")).unwrap();
-    site.write("packed/longrein", &format!("#!/bin/sh\nexec '{}' \"$@\"", env!("CARGO_BIN_EXE_longrein")));
-    site.write("bin/npm", "#!/bin/sh\n# A fake, which only notes its arguments.\necho \"$@\" >>\"$0.calls\"");
+    site.write(
+        "packed/longrein",
+        &format!("#!/bin/sh\nexec '{}' \"$@\"", env!("CARGO_BIN_EXE_longrein")),
+    );
+    site.write(
+        "bin/npm",
+        "#!/bin/sh\n# A fake, which only notes its arguments.\necho \"$@\" >>\"$0.calls\"",
+    );
     let archive = format!("longrein-{}-unknown-linux-gnu.tar.gz", std::env::consts::ARCH);
-    let pack = format!("tar czf {archive} -C '{}/packed' longrein; shasum -a 256 {archive} >{archive}.sha256", site.root.display());
+    let pack = format!(
+        "tar czf {archive} -C '{}/packed' longrein; shasum -a 256 {archive} >{archive}.sha256",
+        site.root.display()
+    );
     succeed(bash(&site, &pack).current_dir(&release));
 
     let server = format!("file://{}", site.root.display());
-    let inputs = [("GITHUB_SERVER_URL", &*server), ("ACTION_REPOSITORY", "owner/name"), ("ACTION_REF", "v0.2.0"), ("INPUT_PROVIDER", "codex\nwarp")];
+    let inputs = [
+        ("GITHUB_SERVER_URL", &*server),
+        ("ACTION_REPOSITORY", "owner/name"),
+        ("ACTION_REF", "v0.2.0"),
+        ("INPUT_PROVIDER", "codex\nwarp"),
+    ];
     succeed(&mut step(&site, "install.sh", &inputs));
     let package = longrein::providers().get("codex").unwrap().profile().package.unwrap();
-    assert!(site.read("bin/npm.calls").ends_with(&format!(" {}@{}\n", package.name, package.version)));
+    assert!(
+        site.read("bin/npm.calls").ends_with(&format!(" {}@{}\n", package.name, package.version))
+    );
     assert!(site.read("GITHUB_PATH").ends_with("longrein-tools/bin\n"));
 
     fs::remove_dir_all(site.root.join("longrein-tools")).unwrap();

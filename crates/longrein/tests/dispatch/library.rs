@@ -42,3 +42,29 @@ async fn many_runs_share_a_process_and_leave_its_other_children_alone() {
     assert!(living.try_wait().unwrap().is_none());
     living.kill().and_then(|()| living.wait()).unwrap();
 }
+
+#[tokio::test]
+async fn a_handle_streams_events_and_cancels() {
+    if !enclosed() {
+        return;
+    }
+    let site = Site::new("say thinking; sleep 600");
+    let dispatcher = Dispatcher::new(Places::under(site.root.join("longrein")), site.env());
+    let request = Request::builder("m", "Think.").cwd(site.root.join("work")).allow_unqualified();
+    let mut run = dispatcher.start(Arc::new(longrein::Grok), request.build().unwrap());
+    while !matches!(run.next_event().await.unwrap(), longrein::Event::Text { .. }) {}
+    run.cancel();
+    let id = run.id().clone();
+    assert_eq!(run.verdict().await.reason(), Some(longrein::Reason::Interrupted));
+    assert!(dispatcher.record(&id).unwrap().verdict().is_some() && sleepers() == 0);
+}
+
+#[test]
+fn an_error_has_its_source() {
+    let mut options = longrein::dispatch::Options::default();
+    options.model = Some("m".into());
+    options.brief = Some("/no/such/brief".into());
+    let problem = options.request(&longrein::Grok).unwrap_err();
+    let source = std::error::Error::source(&problem).unwrap().downcast_ref::<std::io::Error>();
+    assert_eq!(source.unwrap().kind(), std::io::ErrorKind::NotFound);
+}

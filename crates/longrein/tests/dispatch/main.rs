@@ -2,7 +2,9 @@
 #![cfg(all(feature = "cli", feature = "grok"))]
 
 mod afterwards;
+mod compatibility;
 mod config;
+mod guides;
 mod library;
 mod processes;
 mod proof;
@@ -14,3 +16,4 @@ mod reference;
 mod refusals;
 mod secrets;
 mod site;
+mod witnesses;

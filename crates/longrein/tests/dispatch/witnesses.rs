@@ -11,9 +11,13 @@ fn a_witness_that_is_not_whole_fails_the_run_and_none_is_noted() {
         ("gemini", "stream-json", "succeeded"),
         ("copilot", "json", "failed"),
     ] {
-        let case = format!("{}/../../fixtures/{provider}/{format}/plain-answer", env!("CARGO_MANIFEST_DIR"));
+        let case = format!(
+            "{}/../../fixtures/{provider}/{format}/plain-answer",
+            env!("CARGO_MANIFEST_DIR")
+        );
         let judge = |flags: &str| {
-            let line = format!("judge --json --provider {provider} --exit-code 0 {flags} '{case}/stdout'");
+            let line =
+                format!("judge --json --provider {provider} --exit-code 0 {flags} '{case}/stdout'");
             result(&mut site.command(&line))
         };
         let alone = judge("");
@@ -24,9 +28,15 @@ fn a_witness_that_is_not_whole_fails_the_run_and_none_is_noted() {
         site.write("work/witness", &format!("\u{feff}{}", whole.replace('\n', "\r\n")));
         assert_eq!(judge("--witness witness")["status"], "succeeded", "{provider}");
         let (first, rest) = whole.split_once('\n').unwrap();
-        for broken in ["", "\n", "no JSON\n", &whole[..whole.len() - 5], &format!("{first}\n???\n{rest}")] {
+        for broken in
+            ["", "\n", "no JSON\n", &whole[..whole.len() - 5], &format!("{first}\n???\n{rest}")]
+        {
             site.write("work/witness", broken);
-            assert_eq!(judge("--witness witness")["reason"], "missing_evidence", "{provider}: {broken}");
+            assert_eq!(
+                judge("--witness witness")["reason"],
+                "missing_evidence",
+                "{provider}: {broken}"
+            );
         }
     }
 }
