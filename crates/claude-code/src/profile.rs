@@ -202,6 +202,11 @@ const RISKS: &[Risk] = &[
          command that hides the message counts as having run.",
     ),
     Risk::new(
+        "skills-bring-hooks",
+        "Under `--enable skills`, a skill's header can name hooks, which are no tool calls and do \
+         not pass the gate. With a repository that you do not trust, use a preset.",
+    ),
+    Risk::new(
         "managed-settings-apply",
         "Rules and hooks that an organisation deploys as managed settings still apply.",
     ),

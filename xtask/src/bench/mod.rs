@@ -5,6 +5,7 @@
 mod batch;
 mod fake;
 mod figure;
+mod gate;
 mod hook;
 mod judge;
 mod measure;
@@ -31,10 +32,11 @@ use crate::{enclosure, vendor};
 
 type Benchmark = fn(&Site) -> Result<Vec<Figure>>;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("judge", judge::measure),
     ("run", run::measure),
     ("hook", hook::measure),
+    ("gate", gate::measure),
     ("prompt", prompt::measure),
     ("batch", batch::measure),
     ("needs", needs::measure),
@@ -108,6 +110,7 @@ fn install(options: &Options, folder: &std::path::Path) -> Result<()> {
             eprintln!("warning: {name} will be skipped: {cause:#}");
         }
     };
+    fetch("gate", || vendor::install_all(Some("claude-code")).map(drop));
     fetch("rehearsed", || vendor::install_all(Some("grok")).map(drop));
     fetch("repository", || {
         ["grok", "claude-code"]

@@ -40,6 +40,10 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     sandbox::confine(request, host, &mut plan);
     if let Some(stage) = &host.rehearsal {
         rehearsal::point_at(&stage.url, request.model.as_str(), &mut plan);
+        if request.enable.contains(&longrein_core::Capability::Web) {
+            // Offline, Copilot has no web tool.
+            plan.env.remove("COPILOT_OFFLINE");
+        }
     }
     Ok(plan)
 }

@@ -105,6 +105,7 @@ impl Dispatcher {
         let mut site = Site::new(&host.home, &request.workspace, self.places.clone());
         site.variables =
             host.env.clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        site.own_repository = request.own_repository.is_some();
         let mut guard = Guard::new(site, profile.id, host.id.clone());
         if let Some(path) = &self.guard_config {
             guard = guard.with_config(std::path::absolute(path).unwrap_or_else(|_| path.clone()));

@@ -115,7 +115,7 @@ impl Tool<'_> {
                     let detail = format!(
                         "`{}` was not approved. It needs an --allow rule for each command, and \
                          Grok approves none that redirects to a file, substitutes or uses `&`; \
-                         have the brief ask for the edit tools or a script",
+                         pass --transport acp, where it does",
                         call.subject
                     );
                     ToolOutcome::Denied { detail }

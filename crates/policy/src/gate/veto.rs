@@ -93,6 +93,7 @@ impl Vetoes {
         let problem = analyse(&tool_call(&call.tool, operation)?, site, &mut |event, by| {
             found = found.take().or_else(|| match event {
                 Event::Run(command) => self.program(command, by, site),
+                Event::Implied(command) => self.command(&spellings(command, &[])),
                 Event::File(place, Use::Read) => self.read(place, searches),
                 Event::File(place, change) => self.change(place, change, by),
                 _ => None,
@@ -113,12 +114,7 @@ impl Vetoes {
     }
 
     fn program(&self, command: &Command, argv: &[Arg], site: &Site) -> Option<GateDecision> {
-        let spell = |start: &[&str], args: &[Arg]| {
-            line(start.iter().copied().chain(args.iter().map(|arg| arg.text.as_str())))
-        };
-        let mut spellings = vec![spell(&[], argv), spell(&[command.program], command.args)];
-        spellings.extend(Git::read(command).map(|git| spell(&["git", git.subcommand], git.args)));
-        self.command(&spellings).or_else(|| {
+        self.command(&spellings(command, argv)).or_else(|| {
             // A search that names no folder covers the current one.
             let reading = readers::reading(argv).filter(|reading| reading.searches)?;
             let places = |path| site.places(command.scope.cwd(), path, true);
@@ -172,6 +168,16 @@ impl Vetoes {
         );
         Some(GateDecision::deny(PROTECT, reason))
     }
+}
+
+/// The command as `written`, without its program's folder, and without git's global options.
+fn spellings(command: &Command, written: &[Arg]) -> Vec<String> {
+    let spell = |start: &[&str], args: &[Arg]| {
+        line(start.iter().copied().chain(args.iter().map(|arg| arg.text.as_str())))
+    };
+    let mut spellings = vec![spell(&[], written), spell(&[command.program], command.args)];
+    spellings.extend(Git::read(command).map(|git| spell(&["git", git.subcommand], git.args)));
+    spellings
 }
 
 fn denial(rule: &Rule, what: &str) -> GateDecision {

@@ -238,6 +238,7 @@ fn a_deny_rule_sees_through_wrappers() {
             "sh -c 'ls && rm a'",
             "find . -exec rm {} +",
             "ls | xargs rm",
+            "docker exec box git tag x",
             "cat secret more",
             "npm publish --dry-run",
             "cat a.md | sh",
