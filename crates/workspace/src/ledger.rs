@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use longrein_core::{InvocationId, OwnRepository};
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,8 @@ pub(crate) struct Ledger {
     pub(crate) is_set_up: bool,
     /// What was copied in, or made by the set-up.
     pub(crate) provided: Vec<OsString>,
+    /// When the last of that was written.
+    pub(crate) provided_by: Option<SystemTime>,
     /// The tracked files that the set-up changed, each with its new mode and object.
     pub(crate) set_up_edits: Vec<(OsString, String)>,
     /// What git ignored before the worker came.
@@ -62,6 +65,8 @@ pub(crate) struct Snapshot {
     pub(crate) changed: bool,
     /// New files that are not in the tree, because they look like secrets.
     pub(crate) secrets: Vec<OsString>,
+    /// Provided files that the worker has changed, which are not in the tree either.
+    pub(crate) overwritten: Vec<OsString>,
     /// Submodules that the worker checked out by itself. What they hold is not in the tree.
     pub(crate) foreign: Vec<OsString>,
     /// Why the tree would not hold the work.

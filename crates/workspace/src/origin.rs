@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use longrein_core::Problem;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,9 @@ const HARMLESS: [&str; 12] = [
     "core.sparsecheckoutcone",
     "core.symlinks",
 ];
+
+/// A job's branch that has been locked for longer was left so by a git that was killed.
+const LONGEST_LOCK: Duration = Duration::from_secs(1);
 
 /// The user's repository, read once for any number of jobs.
 #[derive(Debug, Clone)]
@@ -108,10 +112,14 @@ impl Origin {
         let prefix = real.strip_prefix(&top).unwrap_or("".as_ref()).display().to_string();
 
         let config = ask(&["config", "--list", "-z"])?;
-        let config: Vec<_> = (config.split_terminator('\0'))
+        let mut config: Vec<_> = (config.split_terminator('\0'))
             .map(|entry| entry.split_once('\n').unwrap_or((entry, "true")))
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
             .collect();
+        // The last is our own, which keeps this git from running hooks.
+        if let Some(ours) = config.iter().rposition(|(key, _)| key == "core.hookspath") {
+            config.remove(ours);
+        }
         let mut settings =
             vec!["user.name=longrein".into(), "user.email=longrein@localhost".into()];
         let mut filters = Vec::new();
@@ -224,6 +232,11 @@ impl Source {
     /// Moves a branch from `old` to `new`. An empty `old` creates it, and no `new` deletes it.
     pub(crate) fn move_branch(&self, branch: &str, new: Option<&str>, old: &str) -> io::Result<()> {
         let name = format!("refs/heads/{branch}");
+        let lock = self.common.join(format!("{name}.lock"));
+        let age = lock.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
+        if age > Some(LONGEST_LOCK) && branch.starts_with(&format!("{BRANCHES}/")) {
+            std::fs::remove_file(lock)?;
+        }
         let mut git = Git::inside(&self.common)?.env("LONGREIN_OFF", "false");
         git = git.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         // Newer versions of git also take hooks from the configuration.

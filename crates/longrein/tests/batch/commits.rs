@@ -78,15 +78,20 @@ fn the_checks_pass_on_what_is_committed() {
 fn what_the_commit_leaves_out_is_kept_and_named() {
     let site = Site::new(&[
         ("secret", "touch made .env.example; echo KEY=1 >.env; git add -A; git commit -qm own"),
+        ("generated", "sleep 0.05; echo mended >generated; touch made"),
         ("stash", "echo half >notes.txt; git stash -q; touch made"),
         (
             "branch",
             "git switch -qc idea; git commit -q --allow-empty -m x; git switch -q -; touch made",
         ),
     ]);
-    let jobs = site.batch(WRITE);
-    for (name, words) in [("secret", "secret: .env"), ("stash", "stash"), ("branch", "branch idea")]
-    {
+    let jobs = site.batch(&format!("{WRITE} --setup 'touch generated'"));
+    for (name, words) in [
+        ("secret", "secret: .env"),
+        ("stash", "stash"),
+        ("generated", "set up: generated"),
+        ("branch", "branch idea"),
+    ] {
         assert_holds(&notes(&jobs[name]), &[words]);
         assert!(kept(&jobs[name], "made") && site.changed(&jobs[name]).ends_with("made"));
     }

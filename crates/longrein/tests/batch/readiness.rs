@@ -81,6 +81,11 @@ fn the_repositorys_hooks_fire_on_the_workers_commits() {
             "mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; hook=.husky/_/commit-msg; {hook}
              git config core.hooksPath .husky/_"
         ),
+        format!(
+            "mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; hook=.husky/_/husky.sh; {hook}
+             echo '. .husky/_/husky.sh' >.husky/commit-msg; chmod +x .husky/commit-msg
+             git add -A; git commit -qm husky; git config core.hooksPath .husky"
+        ),
     ] {
         let site = Site::new(&[]);
         site.shell(&install);

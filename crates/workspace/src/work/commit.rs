@@ -170,6 +170,12 @@ impl Workspace {
             let secrets = listed(&snapshot.secrets);
             notes.push(format!("the commit leaves out what looks like a secret: {secrets}"));
         }
+        if !snapshot.overwritten.is_empty() {
+            notes.push(format!(
+                "the commit leaves out the worker's changes to what was copied or set up: {}",
+                listed(&snapshot.overwritten)
+            ));
+        }
         for name in &snapshot.foreign {
             notes.push(format!("the commit leaves out the submodule {}", name.display()));
         }

@@ -10,6 +10,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use longrein_core::{OwnRepository, Problem, Reason};
 
@@ -81,9 +82,21 @@ impl Workspace {
         if !self.ledger.is_set_up && commands_ran {
             self.note_set_up()?;
         }
+        if !self.ledger.is_set_up {
+            self.ledger.provided_by = self.provided_files().map(|(_, written)| written).max();
+        }
         self.ledger.is_set_up = true;
         self.ledger.snapshot = None;
         self.save()
+    }
+
+    /// The provided files that a person might edit, each with the time of its last change.
+    fn provided_files(&self) -> impl Iterator<Item = (&OsString, SystemTime)> {
+        self.ledger.provided.iter().filter_map(|name| {
+            let file = self.checkout.top.join(name).symlink_metadata().ok()?;
+            let is_plain = file.is_file() && !is_a_tools(&self.checkout.top, name.as_ref());
+            Some((name, file.modified().ok().filter(|_| is_plain)?))
+        })
     }
 
     fn note_staged(&mut self, staged: &[PathBuf]) -> io::Result<()> {
@@ -137,7 +150,9 @@ impl Workspace {
             let detail = format!("{what}; the work is in {}", self.checkout.top.display());
             return Err(Problem::new(Reason::Unmerged, detail));
         }
-        let snapshot = self.take_snapshot().map_err(|cause| self.lost(&cause))?;
+        let mut snapshot = self.take_snapshot().map_err(|cause| self.lost(&cause))?;
+        let newer = self.provided_files().filter(|(_, time)| Some(*time) > self.ledger.provided_by);
+        snapshot.overwritten = newer.map(|(name, _)| name.clone()).collect();
         if let Some(obstacle) = &snapshot.obstacle {
             return Err(self.lost(obstacle));
         }
@@ -189,6 +204,13 @@ impl Workspace {
             return Ok(true);
         }
         self.ledger.made_by_checks = collapsed(self.checkout.untracked()?, &self.checkout)?;
+        let secrets = self.ledger.snapshot.iter().flat_map(|work| &work.secrets).count();
+        if let Some(ignored @ [_, ..]) =
+            self.ledger.aside.get(secrets..).filter(|_| failure.is_none())
+        {
+            self.ledger
+                .note(format!("the commit leaves out what git ignores: {}", listed(ignored)));
+        }
         if let Some(problem) = failure.filter(|_| !self.ledger.aside.is_empty()) {
             problem.detail += &format!(
                 "\nThe checks ran without these files, which git ignores or which look like \

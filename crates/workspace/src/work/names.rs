@@ -43,7 +43,8 @@ const TOOL_FOLDERS: [&str; 9] = [
     ".tox",
     ".yarn",
 ];
-const TOOL_ENDINGS: [&str; 3] = ["_cache", ".egg-info", ".pyc"];
+const TOOL_ENDINGS: [&str; 6] =
+    ["_cache", ".egg-info", ".pyc", ".lock", "-lock.json", "-lock.yaml"];
 const TOOL_MARKS: [&str; 4] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "build.ninja"];
 
 /// Files and folders, for asking whether a path is among or below them.
@@ -110,7 +111,7 @@ pub(super) fn looks_like_a_secret(top: &Path, name: &Path) -> bool {
         || (name.ends_with(".npmrc") && start.lines().any(has_token))
 }
 
-/// Whether an ignored path is a tool's: dependencies, a cache or a build folder.
+/// Whether a path that git does not track is a tool's: dependencies, a cache or a build folder.
 pub(super) fn is_a_tools(top: &Path, name: &Path) -> bool {
     let known = |part: &str| {
         TOOL_FOLDERS.contains(&part) || TOOL_ENDINGS.iter().any(|ending| part.ends_with(ending))
