@@ -1,6 +1,7 @@
 //! `cargo xtask trial`: real projects get fixed on the real CLIs, with nothing but a preset and a
 //! check. The model is a script, shaped like the sessions of real ones.
 
+mod batch;
 mod project;
 mod session;
 mod site;
@@ -48,6 +49,8 @@ enum Part {
     Second,
     /// The fix is right, and user namespaces are forbidden
     Landlock,
+    /// All projects as one batch, set up by `longrein init`, killed and resumed
+    Batch,
     /// What commands see on each CLI
     Survey,
 }
@@ -75,7 +78,7 @@ pub(crate) fn trial(options: &Options) -> Result<bool> {
     }
     let site = Site::new(&options.program.clone().map_or_else(build, Ok)?)?;
 
-    let mut held = true;
+    let (mut held, mut projects) = (true, Vec::new());
     for name in project::NAMES.into_iter().filter(|name| is_chosen(&options.project, *name)) {
         let project = Project::read(name)?;
         project.fetch(&site)?;
@@ -90,6 +93,11 @@ pub(crate) fn trial(options: &Options) -> Result<bool> {
                 held &= report(&what, || session::play(site, &project, id, fix));
             }
         }
+        projects.push(project);
+    }
+    if is_chosen(&options.only, Part::Batch) {
+        let what = "a batch that was killed leaves its branches and nothing else";
+        held &= report(what, || batch::play(&site, &projects, &ids));
     }
     if is_chosen(&options.only, Part::Survey) {
         held &= survey::compare(&site, &ids, options.write)?;

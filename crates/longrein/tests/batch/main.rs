@@ -7,6 +7,7 @@ mod plans;
 mod pruning;
 mod queueing;
 mod readiness;
+mod real_claude;
 mod reports;
 mod resuming;
 mod site;

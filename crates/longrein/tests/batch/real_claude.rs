@@ -11,7 +11,10 @@ fn site() -> Site {
         "longrein/longrein.toml",
         &format!("[run]\nprovider = 'claude-code'\nbin = '{vendor}/bin/claude'\n"),
     );
-    site.write("work/longrein.toml", "[project]\nsetup = ['touch ready']\ncheck = ['test -e ready']");
+    site.write(
+        "work/longrein.toml",
+        "[project]\nsetup = ['touch ready']\ncheck = ['test -e ready -a ! -e bad']",
+    );
     site
 }
 
@@ -37,8 +40,8 @@ fn a_follow_up_adds_to_the_branch() {
     let first = run("--worktree --preset code --repair 0", "touch one", 0);
     let follow_up = format!("--continue {}", text(&first["run_id"]));
     // This one makes the repository again, and the next finds it kept.
-    assert_eq!(run(&follow_up, "cp one two; rm ready", 1)["reason"], "check_failed");
-    let last = run(&follow_up, "touch ready three", 0);
+    assert_eq!(run(&follow_up, "cp one two; touch bad", 1)["reason"], "check_failed");
+    let last = run(&follow_up, "mv bad three", 0);
     assert_eq!(last["worktree"]["branch"], first["worktree"]["branch"]);
     assert_eq!(site.changed(&last), "one\nthree\ntwo");
     assert!(site.entries("longrein/worktrees").is_empty());
@@ -53,7 +56,9 @@ fn a_conflict_goes_back_to_its_worker() {
     let site = site();
     script(&site, "a", &["echo a >notes.txt; git commit -qam own"]);
     script(&site, "b", &["echo b >notes.txt", "sed -i /^[\\<=\\>]/d notes.txt"]);
-    let job = |name| format!("[[job]]\nname = '{name}'\nbrief-text = 'Do it.'\nrehearse = '{name}.toml'\n");
+    let job = |name| {
+        format!("[[job]]\nname = '{name}'\nbrief-text = 'Do it.'\nrehearse = '{name}.toml'\n")
+    };
     site.write("plan.toml", &(job("a") + &job("b")));
     let said = site.said("batch ../plan.toml --preset code --integrate night", 0);
     assert_holds(&said, &["merged 2 jobs", "after repairs by b"]);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub(crate) use longrein_testing::enclosed;
 use serde_json::Value;
 
 pub(crate) const FAKE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/batch/fake-grok.sh");
@@ -161,19 +162,4 @@ pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
         assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
         std::thread::sleep(Duration::from_millis(5));
     }
-}
-
-/// True inside a PID namespace of the test's own. Outside, it runs the calling test in one.
-pub(crate) fn enclosed() -> bool {
-    const INSIDE: &str = "LONGREIN_TEST_NAMESPACE";
-    if std::env::var_os(INSIDE).is_some() {
-        return true;
-    }
-    let mut bwrap = Command::new("bwrap");
-    bwrap.args("--die-with-parent --unshare-pid --dev-bind / / --proc /proc".split(' '));
-    bwrap.arg(std::env::current_exe().unwrap()).env(INSIDE, "1");
-    bwrap.args([std::thread::current().name().unwrap(), "--exact"]);
-    let output = bwrap.output().expect("these tests need bubblewrap");
-    assert!(output.status.success() && said(&output).contains("1 passed"), "{}", said(&output));
-    false
 }
