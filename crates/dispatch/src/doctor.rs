@@ -61,6 +61,8 @@ impl Dispatcher {
     /// provider in `workspace` would meet.
     pub async fn examine(&self, providers: &Registry, workspace: &Path) -> Vec<Finding> {
         let state = self.places.state();
+        // First, since trying the sandbox sweeps up as a run does.
+        let left = longrein_runner::Staging::leftovers(&state.join("scratch"));
         let trial = state.join(format!("doctor-{}", std::process::id()));
         let writable = stored::write(&trial, &"trial").map(|()| drop(fs::remove_file(&trial)));
         let here = Options { cwd: Some(workspace.into()), ..Options::default() };
@@ -72,13 +74,12 @@ impl Dispatcher {
             Finding::of("config", defaults.as_ref().map(|_| format!("{}{has}", config.display()))),
             self.examine_boundary().await,
         ];
-        let left = longrein_runner::Staging::leftovers(&state.join("scratch"));
         if let Some(first) = left.iter().find(|path| path.ends_with("config.lock")).or(left.first())
         {
             let (count, first) = (left.len(), first.display());
             let detail = format!(
                 "the sandbox of a killed run left {count} empty files and folders, such as {first}; \
-                 `longrein runs prune` or the next run removes them"
+                 any run, `longrein runs prune` and this check remove them"
             );
             findings.push(Finding::new(Health::Notice, "leftovers", detail));
         }

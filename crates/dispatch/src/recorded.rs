@@ -53,7 +53,7 @@ pub fn judge(
     })?;
     let mut judge = Judge::new(provider, &terms)?;
     for (source, stream) in output {
-        feed(&mut judge, source, stream, observe)?;
+        feed(&mut judge, source, UpToOverlongLine { stream, line_bytes: 0 }, observe)?;
         judge.feed(source, b"\n", observe);
     }
     let mut verdict = judge.finish(exit, observe);
@@ -157,6 +157,26 @@ fn replay(
         judge.stop(Problem::new(Reason::MissingEvidence, "the record holds only 1 GiB of output"));
     }
     Ok(judge.finish(ending.exit, observe))
+}
+
+/// Ends once a line has passed the limit. That fails the run, and the line may never end.
+struct UpToOverlongLine<R> {
+    stream: R,
+    line_bytes: usize,
+}
+
+impl<R: Read> Read for UpToOverlongLine<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.line_bytes > longrein_core::MAX_LINE_BYTES {
+            return Ok(0);
+        }
+        let length = self.stream.read(buffer)?;
+        self.line_bytes = match memchr::memrchr(b'\n', &buffer[..length]) {
+            Some(end) => length - end - 1,
+            None => self.line_bytes + length,
+        };
+        Ok(length)
+    }
 }
 
 fn feed(

@@ -21,7 +21,8 @@ impl Dispatcher {
             return Ok(Service::default());
         };
         let home = environment::home(&self.env)?;
-        let workspace = request.workspace.canonicalize().unwrap_or(request.workspace.clone());
+        let workspace = request.users_workspace();
+        let workspace = workspace.canonicalize().unwrap_or(workspace);
         let variable = |name: &str| self.env.get(OsStr::new(name))?.to_str().map(String::from);
         let file = |path: &Path| {
             let bytes = longrein_settings::read_file(path, MAX_FILE_BYTES).ok()??;

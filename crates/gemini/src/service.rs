@@ -27,18 +27,11 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
     let settings = caller.file(&folder.join("settings.json")).unwrap_or_default();
     let settings: Value =
         jsonc_parser::parse_to_serde_value(&settings, &Default::default()).unwrap_or_default();
-    let is_on = |name| variable(name).is_some_and(|value| value == "true");
     let url = variable("GOOGLE_GEMINI_BASE_URL");
-    let method = match settings["security"]["auth"]["selectedType"].as_str() {
-        Some(selected) => selected,
-        None if is_on("GOOGLE_GENAI_USE_GCA") => "oauth-personal",
-        None if is_on("GOOGLE_GENAI_USE_VERTEXAI") => "vertex-ai",
-        None if url.is_some() || variable("GEMINI_API_KEY").is_some() => "gemini-api-key",
-        None if is_on("CLOUD_SHELL") || is_on("GEMINI_CLI_USE_COMPUTE_ADC") => {
-            "compute-default-credentials"
-        }
-        None => "",
-    };
+    let by_key =
+        (url.is_some() || variable("GEMINI_API_KEY").is_some()).then_some("gemini-api-key");
+    let selected = settings["security"]["auth"]["selectedType"].as_str();
+    let method = selected.or(method_of_variables(&variable)).or(by_key).unwrap_or_default();
     let key = |name: &str| variable(name).map(|_| name.to_owned());
     let mut service =
         Service::new("Gemini Code Assist", variable("CODE_ASSIST_ENDPOINT").as_deref());
@@ -71,6 +64,23 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
     let carried = saved.into_iter().filter(|(name, _)| is_known(name) || service.passes(name));
     service.values = carried.collect();
     Ok(service)
+}
+
+/// The way to sign in that the variables choose, unless it is a key for the Gemini API.
+pub(crate) fn method_of_variables(
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Option<&'static str> {
+    let is_on = |name| variable(name).is_some_and(|value| value == "true");
+    let has_key = variable("GOOGLE_GEMINI_BASE_URL").or(variable("GEMINI_API_KEY")).is_some();
+    if is_on("GOOGLE_GENAI_USE_GCA") {
+        Some("oauth-personal")
+    } else if is_on("GOOGLE_GENAI_USE_VERTEXAI") {
+        Some("vertex-ai")
+    } else if !has_key && (is_on("CLOUD_SHELL") || is_on("GEMINI_CLI_USE_COMPUTE_ADC")) {
+        Some("compute-default-credentials")
+    } else {
+        None
+    }
 }
 
 /// Anyone who can commit writes a project's `.env`, so it cannot steer the user's key. Nor may the

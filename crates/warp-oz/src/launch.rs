@@ -83,7 +83,7 @@ fn refuse(request: &Request) -> Result<(), Problem> {
         (request.effort.is_some(), "Warp has no setting for effort; leave out --effort"),
         (
             !request.allow.is_empty() || !request.deny.is_empty(),
-            "Warp takes no rules and approves nearly every tool; leave out --allow and --deny",
+            "Warp takes no rules; leave out --allow and --deny",
         ),
         (request.guard.is_some(), "Warp cannot be given a hook; leave out --guard"),
         (request.rehearse.is_some(), "Warp talks only to its own service; leave out --rehearse"),

@@ -81,8 +81,8 @@ const RISKS: &[Risk] = &[
     ),
     Risk::new(
         "everything-approved",
-        "Warp runs nearly any command, and has web search, subagents and the network. Its \
-         commands can read `WARP_API_KEY` and change its state folder.",
+        "Warp runs any command that its profile does not deny, and has web search, subagents and \
+         the network. Its commands can read `WARP_API_KEY` and change its state folder.",
     ),
     Risk::new(
         "unreported-tools",

@@ -168,7 +168,7 @@ fn load_named_servers(
     state: State,
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
-    let (known, mut named) = (state.servers(&request.workspace), Map::new());
+    let (known, mut named) = (state.servers(&request.users_workspace()), Map::new());
     for pattern in mcp_patterns(request) {
         let server = pattern.and_then(|pattern| pattern.split_once("__")).map(|(server, _)| server);
         if server.or(pattern).is_some_and(|name| host.mcp_servers.contains_key(name)) {
@@ -213,7 +213,7 @@ fn copy_installed(
         env.retain(|name, _| !is_carried(name));
     }
     let project: State = read(host, &request.workspace.join(".mcp.json"), plan);
-    let mut servers = state.servers(&request.workspace);
+    let mut servers = state.servers(&request.users_workspace());
     servers.extend(project.mcp_servers);
     plan.mcp_servers.extend(servers.into_iter().map(|(name, _)| name));
 

@@ -31,13 +31,16 @@ impl Hidden {
     /// Reads a line of standard error.
     pub(super) fn log_line(&mut self, line: &str, events: &mut Vec<Event>) {
         let Some((_, error)) = line.split_once(REJECTION) else { return };
+        if is_late_poll(error) {
+            return;
+        }
         self.note(error);
         self.announce(None, outcome_of(error), events);
     }
 
     /// Reports a call that the session file shows to have been rejected, unless it is known.
     pub(super) fn rejected(&mut self, error: &str, events: &mut Vec<Event>) {
-        if self.note(error) {
+        if !is_late_poll(error) && self.note(error) {
             self.announce(None, outcome_of(error), events);
         }
     }
@@ -83,6 +86,12 @@ impl Hidden {
         };
         events.extend([Event::ToolStarted(call), Event::ToolFinished { id, outcome }]);
     }
+}
+
+/// The model asked after a command that had ended, or that takes no input. Healthy runs do.
+fn is_late_poll(error: &str) -> bool {
+    error.contains("write_stdin failed: Unknown process id")
+        || error.contains("write_stdin failed: stdin is closed")
 }
 
 fn outcome_of(error: &str) -> ToolOutcome {

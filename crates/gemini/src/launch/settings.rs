@@ -76,6 +76,13 @@ pub(super) fn for_run(
         merge(&mut settings, json!({ "mcpServers": host.mcp_servers }));
         plan.mcp_servers.extend(host.mcp_servers.keys().cloned());
     }
+    // Over ACP, Gemini does not ask the variables how to sign in.
+    if users["security"]["auth"]["selectedType"].is_null()
+        && let Some(method) =
+            crate::service::method_of_variables(&|name| host.env.get(name).cloned())
+    {
+        merge(&mut settings, json!({ "security": { "auth": { "selectedType": method } } }));
+    }
     if let Some(effort) = &request.effort {
         merge(&mut settings, thinking(request.model.as_str(), effort)?);
     }

@@ -49,6 +49,7 @@ fn captured_output_is_judged_by_its_exit_code_and_format() {
     assert_problem(&judge("--exit-code 0 --format json out"), "malformed_output", "");
     assert_problem(&judge("--exit-code 0 --format yaml out"), "bad_request", "streaming-json");
     assert_problem(&judge("--exit-code 0 gone"), "bad_request", "gone");
+    assert_problem(&judge("--exit-code 0 /dev/zero"), "output_too_large", "64 MiB");
     assert_problem(&judge("out"), "bad_request", "--exit-code");
 }
 

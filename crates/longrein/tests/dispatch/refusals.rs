@@ -90,3 +90,11 @@ fn a_dry_run_prints_the_plan_and_the_binary_is_probed_until_it_changes() {
     site.fake("1.0.420", "say ok; end");
     assert_eq!((&site.run("")["provider_version"], probes()), (&"1.0.420".into(), 2));
 }
+
+#[test]
+fn a_script_has_its_own_limit() {
+    let site = Site::new("say ok; end");
+    site.write("work/long.toml", &format!("#{}\n[[step]]\nsay = 'ok'", "-".repeat(5 << 20)));
+    assert_eq!(site.run("--rehearse long.toml")["answer"], "ok");
+    assert_problem(&site.run("--rehearse /dev/zero"), "bad_request", "16 MiB");
+}

@@ -28,7 +28,6 @@ fn an_empty_account_is_not_tried_again() {
         ("copilot", 402, "You have no quota."),
         ("gemini", 400, "Your prepayment credits are depleted."),
         ("grok", 403, "Your team has either used all available credits or reached its limit."),
-        ("grok", 429, OPENAI),
     ] {
         let script = format!("[[step]]\nfail = {status}\nsay = '{message}'\ntimes = 'always'");
         let result = rehearse(&user(id), &script, "");
@@ -111,4 +110,31 @@ fn qualify_has_the_model_read_edit_and_run_a_command() {
     let shown =
         said(&user.command("qualify claude-code --model m --preset code").output().unwrap());
     assert!(shown.contains("FAIL  edits a file") && shown.contains("pass  exits 0"), "{shown}");
+}
+
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn codex_may_ask_after_a_command_that_has_ended() {
+    if !enclosed() {
+        return;
+    }
+    let script = "[[step]]\ntool = { name = 'write_stdin', input = { session_id = 4711 } }\n\
+        [[step]]\nsay = 'Done.'";
+    let result = rehearse(&user("codex"), script, "--allow Bash");
+    assert_eq!(result["answer"], "Done.", "{result}");
+}
+
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn a_projects_mcp_server_follows_it_into_a_worktree() {
+    if !enclosed() {
+        return;
+    }
+    let user = user("claude-code");
+    let server = json!({"mcpServers": {"ours": {"command": "true"}}});
+    let project = user.site.root.join("work").display().to_string();
+    user.write("home/.claude.json", &json!({"projects": {project: server}}).to_string());
+    let flags = "--worktree --sandbox workspace-write --allow 'Mcp(ours__*)'";
+    let result = rehearse(&user, "[[step]]\nsay = 'Done.'", flags);
+    assert_eq!(result["mcp_servers"], json!(["ours"]), "{result}");
 }

@@ -104,3 +104,17 @@ fn a_closed_standard_output_is_no_failure() {
     let output = desk.command(&["memory", "list"]).stdout(writer).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_not_called_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let script =
+        r#""$0" memory add 'A fact' && cat /dev/zero >"$HOME/filler"; "$0" memory add 'More'"#;
+    let mut small = std::process::Command::new("bwrap");
+    small.args(["--dev-bind", "/", "/", "--size", "1048576", "--tmpfs"]).arg(folder.path());
+    small.args(["sh", "-c", script, env!("CARGO_BIN_EXE_longrein")]).current_dir(folder.path());
+    let output = small.env_clear().env("HOME", folder.path()).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("its disk has room") && !said.contains("aside"), "{said}");
+}

@@ -96,7 +96,7 @@ impl Api {
     fn streamed(&self, turn: &Turn) -> Response {
         let mut events = Events::default();
         (self.stream)(turn, &mut events);
-        let Events { mut chunks, mid_block, after_block } = events;
+        let Events { mut chunks, mid_block, after_block, .. } = events;
         match turn.reply.fault {
             Some(Fault::Cut | Fault::Drop | Fault::Stall) => chunks.truncate(mid_block),
             Some(Fault::CutAfterBlock) => chunks.truncate(after_block.max(mid_block)),
@@ -152,12 +152,16 @@ struct Events {
     chunks: Vec<String>,
     mid_block: usize,
     after_block: usize,
+    /// Each event carries its place in the stream.
+    numbered: bool,
 }
 
 impl Events {
     /// An event, named after its `type` if it has one.
     fn push(&mut self, data: &Value) {
         let name = data["type"].as_str().map(|name| format!("event: {name}\n"));
+        let data =
+            with(data.clone(), "sequence_number", self.numbered.then(|| self.chunks.len().into()));
         self.chunks.push(format!("{}data: {data}\n\n", name.unwrap_or_default()));
     }
 

@@ -45,9 +45,12 @@ impl Item<'_> {
                 let summary = parts(json!({"type": "summary_text", "text": text}));
                 ("rs", json!({"type": "reasoning", "summary": summary}))
             }
-            Self::Message(text) => {
-                ("msg", message(json!({"type": "output_text", "text": text, "annotations": []})))
-            }
+            Self::Message(text) => (
+                "msg",
+                message(
+                    json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []}),
+                ),
+            ),
             Self::Refusal(text) => ("msg", message(json!({"type": "refusal", "refusal": text}))),
             Self::Call(call) => {
                 let (prefix, kind, field) = match call.input {
@@ -72,6 +75,7 @@ impl Item<'_> {
 }
 
 fn stream(turn: &Turn, events: &mut Events) {
+    events.numbered = true;
     let created = response(turn, "in_progress", json!([]));
     events.unfinished(&json!({"type": "response.created", "response": created}));
 
@@ -87,7 +91,10 @@ fn stream(turn: &Turn, events: &mut Events) {
             });
             match item {
                 Item::Reasoning(_) => event["summary_index"] = json!(0),
-                Item::Message(_) | Item::Refusal(_) => event["content_index"] = json!(0),
+                Item::Message(_) | Item::Refusal(_) => {
+                    event["content_index"] = json!(0);
+                    event["logprobs"] = json!([]);
+                }
                 Item::Call(_) => {}
             }
             event
