@@ -184,6 +184,10 @@ const CLAIMS: &[Claim] = &[
     rehearsed(
         "Under `dontAsk`, a hook's allow approves a call that no rule does, a subagent's too.",
     ),
+    rehearsed(
+        "A cloud's switch outranks a key. Its variables, `apiKeyHelper`, a stored login and \
+         custom headers work with no settings source.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

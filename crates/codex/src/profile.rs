@@ -110,6 +110,10 @@ const CLAIMS: &[Claim] = &[
     ),
     rehearsed("A leading `/` and `@path` in the brief reach the model as typed."),
     rehearsed("Codex's sandbox works inside longrein's."),
+    rehearsed(
+        "A provider's `env_key` and `env_http_headers`, and `auth.json`, work with \
+         `--ignore-user-config`.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

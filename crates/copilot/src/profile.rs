@@ -114,6 +114,10 @@ const CLAIMS: &[Claim] = &[
          repository's instruction files still load.",
     ),
     rehearsed("A hook's allow stands in for every permission, the check on paths included."),
+    rehearsed(
+        "`proxyUrl` can be given as a proxy variable, and a key command and custom headers \
+         reach an own provider.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

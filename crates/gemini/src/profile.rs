@@ -100,6 +100,10 @@ const CLAIMS: &[Claim] = &[
     ),
     rehearsed("A leading space disarms a slash command, and a backslash an `@path`."),
     rehearsed("An allowed command can write anywhere, so longrein's sandbox encloses the run."),
+    rehearsed(
+        "Over ACP only `selectedType` chooses how to sign in. Gemini exits before a full pipe \
+         has drained.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

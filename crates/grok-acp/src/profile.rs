@@ -124,6 +124,10 @@ const CLAIMS: &[Claim] = &[
     rehearsed("Headless, no rule approves a command that redirects, substitutes or uses `&`."),
     rehearsed("Over ACP, a client's hook sees every call first, a subagent's too."),
     rehearsed("`grok agent` takes its tools from the session's `agentProfile`, not from flags."),
+    rehearsed(
+        "`GROK_MODELS_BASE_URL` moves the model's requests, and a model's `env_key` outranks \
+         `XAI_API_KEY`.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

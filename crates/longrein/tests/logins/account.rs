@@ -86,6 +86,7 @@ fn gemini_waits_for_a_slow_reader() {
     let slowly = "#!/bin/sh\n[ $# -gt 1 ] || exec gemini \"$@\"\n\
         gemini \"$@\" | { read -r first; echo \"$first\"; sleep 5; cat; }\n";
     user.write("bin/slowly", slowly);
+    user.write("work/package.json", "{ broken by an earlier turn");
     let answer: String = (0..40_000).map(|number| format!("{number} ")).collect();
     let result = rehearse(&user, &format!("[[step]]\nsay = '{answer}'"), "--bin slowly");
     assert!(result["answer"] == answer, "{}", result["detail"]);
