@@ -106,7 +106,7 @@ pub trait Agent: Send {
 }
 
 /// The problem that an error's code or words point to.
-fn problem_of(code: i64, message: &str) -> Problem {
+pub fn problem_of(code: i64, message: &str) -> Problem {
     let lowercase = message.to_lowercase();
     let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|s| lowercase.contains(s)));
     match (code, u16::try_from(code), known) {

@@ -22,7 +22,7 @@ mod message;
 mod opening;
 mod turn;
 
-pub use agent::{Agent, Conventions, Rejection};
+pub use agent::{Agent, Conventions, Rejection, problem_of};
 pub use call::{Call, Kind};
 pub use client::stopped_short;
 pub use longrein_core as core;

@@ -1,6 +1,6 @@
 //! From a request to OpenCode's launch. No rule is translated: the plugin asks the gate.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use longrein_acp::Opening;
 use longrein_core::{
@@ -9,7 +9,7 @@ use longrein_core::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::rehearsal;
+use crate::{rehearsal, repository};
 
 const PLUGIN: &str = include_str!("plugin.js");
 const DATABASE: &str = "opencode.db";
@@ -23,23 +23,19 @@ const LOCK: &str = "?*";
 const INSTALLED: &str = r#"{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}"#;
 
 pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
-    let folders = request.workspace.ancestors();
-    let probes = folders.flat_map(|folder| {
-        let [first, second] = instruction_files(folder).map(Probe::Instructions);
-        [Probe::Exists(folder.join(".git")), first, second]
-    });
-    probes.chain([Probe::Exists(login(host))]).collect()
+    let mut probes = repository::probes(request, host);
+    probes.push(Probe::Exists(login(host)));
+    probes
 }
 
 fn login(host: &HostFacts) -> PathBuf {
     host.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json")
 }
 
-fn instruction_files(folder: &Path) -> [PathBuf; 2] {
-    ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name))
-}
-
 pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Problem> {
+    if !request.as_installed() {
+        repository::refuse_plugins(request, host)?;
+    }
     let mut plan = LaunchPlan::new(&host.binary, &request.workspace);
     plan.push(["acp"]);
     plan.set("OPENCODE_DISABLE_AUTOUPDATE", 1);
@@ -141,21 +137,16 @@ fn config(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Value {
         return config;
     }
     plan.set("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
-    let root =
-        request.workspace.ancestors().position(|folder| host.file(&folder.join(".git")).is_some());
-    let folders: Vec<_> = request.workspace.ancestors().take(root.unwrap_or(0) + 1).collect();
-    let found = folders.iter().rev().filter_map(|folder| {
-        instruction_files(folder).into_iter().find_map(|path| {
-            Some(format!("Instructions from {}:\n\n{}\n", path.display(), host.file(&path)?))
-        })
-    });
-    let (path, contents) = (host.scratch.join("instructions.md"), found.collect::<String>());
+    let (path, contents) =
+        (host.scratch.join("instructions.md"), repository::instructions(request, host));
     if !contents.is_empty() {
         config["instructions"] = json!([path]);
         plan.files.push(Staged::File { path, contents });
     }
     if has(Capability::Skills) {
-        let paths = folders.iter().flat_map(|folder| SKILLS.map(|name| folder.join(name)));
+        let paths = repository::folders(request, host)
+            .into_iter()
+            .flat_map(|folder| SKILLS.map(|name| folder.join(name)));
         config["skills"] = json!({ "paths": paths.collect::<Vec<_>>() });
     }
     config

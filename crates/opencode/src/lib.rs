@@ -3,6 +3,7 @@
 mod launch;
 mod profile;
 mod rehearsal;
+mod repository;
 mod stream;
 
 pub use longrein_core as core;

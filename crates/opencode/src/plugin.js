@@ -45,9 +45,12 @@ function checkpoint() {
 }
 
 /** @param {{type: string, properties: any}} event */
-function report({ type, properties: { sessionID: sessionId, part, status } }) {
+function report({ type, properties: { sessionID: sessionId, part, status, error } }) {
   if (type === "session.status" && status.type === "retry") {
     send({ method: "_longrein/retry", params: { sessionId, reason: status.message } });
+  } else if (type === "session.error") {
+    const status = error?.name === "ProviderAuthError" ? 401 : error?.data?.statusCode;
+    send({ method: "_longrein/error", params: { sessionId, reason: `${error?.name}`, status } });
   } else if (type !== "message.part.updated") {
     return;
   } else if (part.type === "step-start") {

@@ -57,6 +57,7 @@ const CLAIMS: &[Claim] = &[
     ),
     rehearsed("After a cut stream it asks again at once, without end."),
     rehearsed("A non-zero exit, a command that timed out and an unknown tool are `completed`."),
+    rehearsed("It imports a repository's plugins even with its project settings turned off."),
     rehearsed("Without its project settings it reads no `AGENTS.md`, so the plan names the file."),
 ];
 

@@ -37,6 +37,7 @@ struct Response {
     #[serde(default)]
     tokens: Tokens,
     cost: Option<f64>,
+    status: Option<u16>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,6 +70,8 @@ struct Exit {
 pub(crate) struct Acp {
     last: Option<Response>,
     cuts: u32,
+    /// Of the service's last error, which OpenCode's own report leaves out.
+    status: Option<u16>,
 }
 
 impl Response {
@@ -119,6 +122,7 @@ impl Agent for Acp {
     fn notified(&mut self, kind: &str, params: &RawValue, turn: &mut Turn) -> bool {
         match (kind, serde_json::from_str::<Response>(params.get())) {
             ("_longrein/request", _) => self.last = None,
+            ("_longrein/error", Ok(error)) => self.status = error.status,
             ("_longrein/retry", Ok(retry)) => turn.emit(Event::Retrying { detail: retry.reason }),
             ("_longrein/response", Ok(response)) => {
                 turn.spend(response.usage());
@@ -131,6 +135,10 @@ impl Agent for Acp {
             _ => return false,
         }
         true
+    }
+
+    fn error(&self, code: i64, message: &str) -> Problem {
+        longrein_acp::problem_of(self.status.map_or(code, i64::from), message)
     }
 
     fn ended(&mut self, _: &RawValue, turn: &mut Turn) {
