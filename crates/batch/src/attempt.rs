@@ -7,10 +7,9 @@
 //! 5. what is not kept is removed, which can be done again.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use longrein_core::{Event, Problem, Reason, Verdict, one_line};
+use longrein_core::{Event, Problem, Reason, Usage, Verdict, one_line};
 use longrein_dispatch::fresh_id;
 use longrein_workspace::{BRANCHES, JobRepository};
 use tokio::sync::watch;
@@ -21,6 +20,7 @@ use crate::needs::Inheritance;
 use crate::plan::{Context, Origins, Plan, Resolved, Route};
 use crate::queue::{Setback, Ticket};
 use crate::record::{Attempt, JobRecord, Launch, Timeline};
+use crate::spending::Spending;
 use crate::state::{Manifest, State};
 use crate::worktree::{self, Work, Worktree, blocking, recipe_for};
 use crate::{Error, Progress};
@@ -32,8 +32,7 @@ pub(crate) struct Shared {
     pub(crate) manifest: Manifest,
     pub(crate) origins: Origins,
     pub(crate) state: State,
-    /// Tokens used so far, by running workers too.
-    pub(crate) spent: AtomicU64,
+    pub(crate) spending: Spending,
 }
 
 impl Shared {
@@ -67,6 +66,7 @@ impl Shared {
             terms: None,
         };
         record.unmet = None;
+        record.passed_over = None;
         let (job, route) = match self.get_ready(ticket, &mut launch, &mut record).await {
             Ok(ready) => ready,
             Err(problem) => {
@@ -84,14 +84,12 @@ impl Shared {
         record.pending = Some(launch.clone());
         self.state.save_job(name, &record).await?;
 
-        let (mut timeline, mut counted) = (Timeline::live(), 0);
+        let (mut timeline, mut counted) = (Timeline::live(), Usage::default());
         let observe = |event: &Event| {
             timeline.observe(event);
             let doing = match event {
-                Event::Usage(usage) => {
-                    self.spend(usage.tokens().saturating_sub(counted));
-                    return counted = counted.max(usage.tokens());
-                }
+                Event::Usage(usage) => return self.spending.count(*usage, &mut counted),
+                Event::Round { number, .. } => format!("round {number}"),
                 Event::ToolStarted(call) => format!("{} {}", call.name, call.subject),
                 Event::Retrying { detail } => format!("retrying: {detail}"),
                 Event::Quiet { seconds } => format!("quiet for {seconds} s"),
@@ -99,7 +97,12 @@ impl Shared {
             };
             tell(Progress::Working { job: name.to_owned(), doing: one_line(&doing, 200) });
         };
-        let stopped = async move { drop(stop.wait_for(|stop| *stop).await) };
+        let stopped = async {
+            tokio::select! {
+                _ = stop.wait_for(|stop| *stop) => {}
+                () = self.spending.until_a_ceiling() => {}
+            }
+        };
         let (dispatcher, Route { provider, request }) = (&self.context.dispatcher, &route);
         let created = match launch.worktree.clone().zip(self.origins.get(&job.origin())) {
             Some((repository, origin)) => {
@@ -109,13 +112,19 @@ impl Shared {
             }
             None => Ok(None),
         };
-        let result = match &created {
+        let mut result = match &created {
             Ok(Some(worktree)) => {
                 worktree.run(dispatcher, &**provider, request, observe, stopped).await
             }
             Ok(None) => dispatcher.run_with(&**provider, request.clone(), observe, stopped).await,
             Err(problem) => Verdict::refused(ticket.provider, problem.clone()),
         };
+        self.spending.count(result.usage, &mut counted);
+        let at_ceiling =
+            self.spending.at_a_ceiling().filter(|_| result.reason() == Some(Reason::Interrupted));
+        if let Some(problem) = at_ceiling.clone() {
+            result.overrule(problem);
+        }
         let mut attempt = Attempt::new(launch, result, timeline);
         if let Ok(Some(worktree)) = created {
             let (result, keep) = (&mut attempt.result, job.keep_worktree);
@@ -124,7 +133,7 @@ impl Shared {
         }
         let problem = self.conclude(name, &mut record, attempt).await?;
 
-        let fallback = job.routes.get(ticket.route + 1).map(|next| next.provider.profile().id);
+        let fallback = job.fallback(ticket.route).filter(|_| at_ceiling.is_none());
         Ok(problem.map(|problem| Setback {
             problem,
             retries: job.retries,
@@ -133,8 +142,19 @@ impl Shared {
         }))
     }
 
-    pub(crate) fn spend(&self, tokens: u64) {
-        self.spent.update(Relaxed, Relaxed, |spent| spent.saturating_add(tokens));
+    /// In place of an attempt on a provider that `problem` has stopped.
+    pub(crate) async fn pass_over(
+        &self,
+        ticket: Ticket,
+        problem: Problem,
+    ) -> Result<Option<Setback>, Error> {
+        let name = self.plan.name_of(ticket.job);
+        let mut record = self.state.job(name)?;
+        record.passed_over =
+            Some(format!("{} was stopped by {}: {problem}", ticket.provider, problem.reason));
+        self.state.save_job(name, &record).await?;
+        let fallback = self.resolve(ticket.job).ok().and_then(|job| job.fallback(ticket.route));
+        Ok(Some(Setback { problem, retries: 0, backoff: Duration::ZERO, fallback }))
     }
 
     /// Picks up a job's record where a killed process left it.
@@ -221,6 +241,11 @@ impl Shared {
         let mut route = job.routes[ticket.route].clone();
         let inheritance = Inheritance::gather(&self.state, &launch.needs, origin.map(|o| &**o))?;
         route.request.brief = inheritance.brief(&route.request.brief)?;
+        if route.provider.profile().reports_cost {
+            // Such a CLI may tell its cost only at the end, but holds itself to a cap.
+            let cap = &mut route.request.limits.max_cost;
+            *cap = cap.iter().copied().chain(self.spending.dollars_left()).min();
+        }
         route.request.id = Some(launch.run_id.clone());
         route.request.job = Some(name.to_owned());
         if !job.worktree {

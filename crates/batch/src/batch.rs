@@ -4,10 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use longrein_core::Problem;
+use longrein_core::{Problem, Usage};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -18,6 +17,7 @@ use crate::integrate::only_origin;
 use crate::needs::Waiting;
 use crate::plan::Checked;
 use crate::queue::{Queue, Ticket};
+use crate::spending::Spending;
 use crate::state::{Claim, State, default_state};
 use crate::{Context, Error, Integrator, Plan, Shard, Start};
 
@@ -92,7 +92,8 @@ impl Batch {
         });
         let integrator = integrator.transpose().map_err(|problem| Error::file(&path, problem))?;
         let manifest = state.begin(&path, jobs, shard, start)?;
-        let shared = Shared { context, plan, manifest, origins, state, spent: 0.into() };
+        let spending = Spending::new(&plan.settings);
+        let shared = Shared { context, plan, manifest, origins, state, spending };
         Ok((Self { shared, _claim: claim }, integrator))
     }
 
@@ -112,12 +113,10 @@ impl Batch {
     ) -> Result<(), Error> {
         let (shared, tell) = (Arc::new(self.shared), Arc::new(tell));
         let name = |ticket: Ticket| shared.plan.name_of(ticket.job).to_owned();
-        let budget = shared.plan.settings.token_budget;
         let (mut queue, mut waiting) = fill_queue(&shared, &*tell).await?;
         let (stop, mut running) = (watch::Sender::new(false), JoinSet::new());
         let (started, mut interrupt, mut failure) = (Instant::now(), pin!(interrupt), None);
         let mut due = Some(Duration::ZERO);
-        let over_budget = || budget.filter(|budget| shared.spent.load(Relaxed) >= budget.get());
 
         while due.is_some() || !running.is_empty() {
             tokio::select! {
@@ -154,8 +153,14 @@ impl Batch {
                 },
                 () = sleep_until(started + due.unwrap_or_default()), if due.is_some() => {}
             }
-            let (now, open) = (started.elapsed(), !*stop.borrow() && over_budget().is_none());
+            let (now, open) =
+                (started.elapsed(), !*stop.borrow() && shared.spending.exhausted().is_none());
             while let Some(ticket) = open.then(|| queue.take(now)).flatten() {
+                if let Some(problem) = queue.stopped(ticket.provider).cloned() {
+                    let shared = Arc::clone(&shared);
+                    running.spawn(async move { (ticket, shared.pass_over(ticket, problem).await) });
+                    continue;
+                }
                 tell(Progress::Started { job: name(ticket), provider: ticket.provider });
                 let (shared, tell, stop) =
                     (Arc::clone(&shared), Arc::clone(&tell), stop.subscribe());
@@ -167,10 +172,10 @@ impl Batch {
         let retries = queue.into_waiting().filter(|ticket| !ticket.is_first());
         retries.for_each(|ticket| tell(Progress::Finished { job: name(ticket) }));
         let mut manifest = shared.manifest.clone();
-        manifest.stopped = match over_budget() {
+        manifest.stopped = match shared.spending.exhausted() {
             _ if failure.is_some() => Some("results could not be stored".into()),
             _ if *stop.borrow() => Some("the batch was interrupted".into()),
-            budget => budget.map(|budget| format!("the token budget of {budget} was spent")),
+            spent => spent,
         };
         let saved = shared.state.save_manifest(&manifest);
         failure.map_or(saved, Err)
@@ -195,7 +200,9 @@ async fn fill_queue(shared: &Shared, tell: &impl Fn(Progress)) -> Result<(Queue,
         let resolved = shared.resolve(index).ok();
         let keep_worktree = resolved.as_ref().is_some_and(|job| job.keep_worktree);
         let mut record = shared.recover(&listed.name, keep_worktree).await?;
-        record.attempts.iter().for_each(|attempt| shared.spend(attempt.result.usage.tokens()));
+        for attempt in &record.attempts {
+            shared.spending.count(attempt.result.usage, &mut Usage::default());
+        }
         let unmet = plan.graph.needs(index).iter().filter(|need| !kept[**need]).count();
         let job = listed.name.clone();
         if let Some(last) = record.attempts.last().filter(|last| last.result.answer().is_some()) {

@@ -31,6 +31,7 @@ mod prune;
 mod queue;
 mod record;
 mod report;
+mod spending;
 mod state;
 mod worktree;
 

@@ -48,6 +48,8 @@ struct Lane {
     paused_until: Duration,
     /// Rate limits since the last success.
     strikes: u8,
+    /// What no job can get past: the account is signed out, or has no credit.
+    stopped: Option<Problem>,
 }
 
 pub(crate) struct Queue {
@@ -90,6 +92,11 @@ impl Queue {
         lane.ready.pop_first()
     }
 
+    /// Why no more workers start on this provider. Its tickets are still taken, to be passed on.
+    pub(crate) fn stopped(&self, provider: &str) -> Option<&Problem> {
+        self.lanes.get(provider)?.stopped.as_ref()
+    }
+
     /// When time alone will next let something start.
     pub(crate) fn next_change(&self, now: Duration) -> Option<Duration> {
         let waiting = self.lanes.values().filter(|lane| !lane.ready.is_empty());
@@ -110,7 +117,11 @@ impl Queue {
             (lane.strikes, lane.window) = (0, lane.window.map(|window| window + 1));
             return None;
         };
-        if problem.reason == Reason::RateLimited {
+        if matches!(problem.reason, Reason::OutOfCredit | Reason::SignedOut) {
+            lane.stopped.get_or_insert_with(|| problem.clone());
+            lane.paused_until = Duration::ZERO;
+        }
+        if problem.reason == Reason::RateLimited && lane.stopped.is_none() {
             // The runs that were under way all hit the same limit, which counts once.
             if lane.paused_until <= now {
                 lane.window = Some((lane.running + 1).div_ceil(2));

@@ -25,6 +25,9 @@ pub(crate) struct JobRecord {
     /// The job that it needs and that did not succeed, if that is why it did not start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) unmet: Option<String>,
+    /// Why its provider had been stopped, if that is why it did not start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) passed_over: Option<String>,
 }
 
 impl JobRecord {

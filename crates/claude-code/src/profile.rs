@@ -188,6 +188,13 @@ const CLAIMS: &[Claim] = &[
         "A cloud's switch outranks a key. Its variables, `apiKeyHelper`, a stored login and \
          custom headers work with no settings source.",
     ),
+    rehearsed(
+        "`--resume` needs only the session's file, and its result counts the earlier turns too.",
+    ),
+    rehearsed(
+        "A response's output is counted only in its `message_delta`; `--max-budget-usd` acts \
+         per turn.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

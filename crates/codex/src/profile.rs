@@ -114,6 +114,10 @@ const CLAIMS: &[Claim] = &[
         "A provider's `env_key` and `env_http_headers`, and `auth.json`, work with \
          `--ignore-user-config`.",
     ),
+    rehearsed(
+        "`exec resume` needs only the session file, and starts afresh for an id that is no UUID.",
+    ),
+    rehearsed("The session file counts each response; `turn.completed` counts the whole thread."),
 ];
 
 const RISKS: &[Risk] = &[

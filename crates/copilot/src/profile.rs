@@ -118,6 +118,9 @@ const CLAIMS: &[Claim] = &[
         "`proxyUrl` can be given as a proxy variable, and a key command and custom headers \
          reach an own provider.",
     ),
+    rehearsed(
+        "`--resume=ID` needs only `events.jsonl`, and first fails the calls that a kill left open.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

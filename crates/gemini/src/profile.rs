@@ -104,6 +104,9 @@ const CLAIMS: &[Claim] = &[
         "Over ACP only `selectedType` chooses how to sign in. Gemini exits before a full pipe \
          has drained.",
     ),
+    rehearsed(
+        "`--resume` takes a UUID. The chat's log repeats a message, with its tokens, as it changes.",
+    ),
 ];
 
 const RISKS: &[Risk] = &[

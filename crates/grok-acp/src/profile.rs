@@ -128,6 +128,7 @@ const CLAIMS: &[Claim] = &[
         "`GROK_MODELS_BASE_URL` moves the model's requests, and a model's `env_key` outranks \
          `XAI_API_KEY`.",
     ),
+    rehearsed("A session continues from its history and summary, in its first folder and sandbox."),
 ];
 
 const RISKS: &[Risk] = &[

@@ -40,6 +40,10 @@ pub struct Settings {
     pub limits: BTreeMap<String, NonZeroUsize>,
     /// Start nothing more once the batch has used this many tokens.
     pub token_budget: Option<NonZeroU64>,
+    /// End running jobs too, once the batch has used this many tokens.
+    pub token_ceiling: Option<NonZeroU64>,
+    /// End running jobs too, once the batch has cost this many US dollars.
+    pub cost_ceiling: Option<longrein_core::Dollars>,
     /// After a rate limit, wait until the reset time that the CLI states.
     pub wait_for_reset: Option<bool>,
     /// A command that the program runs when the batch ends, with the JSON result on standard input.

@@ -75,6 +75,11 @@ impl Resolved {
         digest(json!(all).to_string().replace("\\r\\n", "\\n"))
     }
 
+    /// The provider that follows the one at `route`.
+    pub(crate) fn fallback(&self, route: usize) -> Option<&'static str> {
+        self.routes.get(route + 1).map(|next| next.provider.profile().id)
+    }
+
     pub(crate) fn fingerprint(&self) -> String {
         digest([self.digest().as_bytes(), self.workspace().as_os_str().as_encoded_bytes()].concat())
     }
@@ -137,6 +142,11 @@ impl Plan {
                 Ok(mut route) => {
                     mistakes
                         .extend(self.read_project(&mut route.request).err().map(|why| why.detail));
+                    if self.settings.cost_ceiling.is_some() {
+                        let priced =
+                            context.dispatcher.check_prices(&*route.provider, &route.request);
+                        mistakes.extend(priced.err().map(|why| why.detail));
+                    }
                     routes.push(route);
                 }
                 Err(found) => mistakes.extend(found.into_iter().map(|problem| problem.detail)),

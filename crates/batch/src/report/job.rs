@@ -90,6 +90,7 @@ impl JobReport {
             None if state.is_some() => (JobStatus::Skipped, Some("not started yet".into())),
             None => {
                 let unmet = record.unmet.map(|need| format!("the job {need} did not succeed"));
+                let unmet = unmet.or(record.passed_over);
                 let why =
                     unmet.as_deref().or(stopped).map(|why| format!(": {why}")).unwrap_or_default();
                 (JobStatus::Skipped, Some(format!("not started{why}")))
@@ -156,6 +157,17 @@ impl JobReport {
         let mut total = Usage::default();
         self.attempts.iter().for_each(|attempt| total += attempt.result.usage);
         total
+    }
+
+    /// Whether a worker ran for it, or for one of its turns, at a cost that is not known.
+    pub fn lacks_cost(&self) -> bool {
+        let results = self.attempts.iter().map(|attempt| &attempt.result);
+        results.filter(|result| result.status() != Status::Refused).any(|result| {
+            let mut usages = result.rounds.iter().map(|round| round.usage).chain([result.usage]);
+            // A run that failed before its first response cost nothing.
+            let used = |usage: &Usage| usage.tokens() > 0 || result.answer().is_some();
+            usages.any(|usage| usage.cost_usd.is_none() && used(&usage))
+        })
     }
 
     /// How long the workers of all attempts ran.

@@ -207,6 +207,8 @@ pub struct Summary {
     pub exit_code_only: usize,
     /// Over all attempts.
     pub usage: Usage,
+    /// The jobs whose cost `usage` lacks, in whole or in part.
+    pub without_cost: usize,
 }
 
 impl Summary {
@@ -216,6 +218,7 @@ impl Summary {
         self.usage += job.usage();
         self.queued += usize::from(job.state == Some(JobState::Queued));
         self.running += usize::from(job.state == Some(JobState::Running));
+        self.without_cost += usize::from(job.lacks_cost());
         if let Some(success) = job.result().filter(|verdict| verdict.answer().is_some()) {
             self.rehearsed += usize::from(success.rehearsed);
             self.exit_code_only += usize::from(job::exit_code_only(success));
@@ -258,7 +261,11 @@ impl fmt::Display for Summary {
         for (count, status) in others.into_iter().filter(|(count, _)| *count > 0) {
             write!(f, ", {count} {status}")?;
         }
-        write!(f, "; {}", spending(&self.usage))
+        write!(f, "; {}", spending(&self.usage))?;
+        if self.usage.cost_usd.is_some() && self.without_cost > 0 {
+            write!(f, " (without the cost of {} of the jobs)", self.without_cost)?;
+        }
+        Ok(())
     }
 }
 

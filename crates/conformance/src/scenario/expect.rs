@@ -82,6 +82,8 @@ fn remarks(Run { scenario, verdict, .. }: &Run) -> Finding {
         let noted = verdict.notes.iter().any(|note| note.contains(text));
         require!(noted, "no note holds {text:?}: {:?}", verdict.notes);
     }
+    let rounds = verdict.rounds.len();
+    require!(expect.rounds.is_none_or(|expected| expected == rounds), "it took {rounds} rounds");
     let counted = verdict.usage.input_tokens > Some(0) && verdict.usage.output_tokens > Some(0);
     require!(counted || !expect.usage, "tokens are missing from {:?}", verdict.usage);
     Ok(())

@@ -186,6 +186,11 @@ pub(super) struct Scenario {
     pub(super) allow_missing_usage: bool,
     pub(super) installed_config: bool,
     pub(super) max_tool_calls: Option<u64>,
+    pub(super) max_repeats: Option<u64>,
+    pub(super) max_tokens: Option<u64>,
+    pub(super) max_cost: Option<longrein_core::Dollars>,
+    pub(super) prices: Option<longrein_core::Prices>,
+    pub(super) follow_up: Option<longrein_core::Brief>,
     pub(super) timeout: Option<String>,
     pub(super) start_timeout: Option<String>,
     pub(super) stall_timeout: Option<String>,
@@ -198,6 +203,8 @@ pub(super) struct Scenario {
 pub(super) enum Capability {
     StructuredOutput,
     NoStructuredOutput,
+    /// The CLI can continue a conversation.
+    Conversation,
     /// The gate can deny a call.
     Hook,
     /// The gate approves calls too.
@@ -221,6 +228,7 @@ pub(super) struct Expect {
     pub(super) mcp_servers: Vec<String>,
     pub(super) notes: Vec<String>,
     pub(super) usage: bool,
+    pub(super) rounds: Option<usize>,
 }
 
 /// Text that the model must, or must not, be sent.

@@ -72,7 +72,11 @@ pub(super) async fn play(venue: Venue<'_>, table: &Table) -> Finding<Run> {
     let env = scenario.env.iter().map(|(name, value)| (name.into(), value.into()));
     let dispatcher = stage.dispatcher(state, env);
     let interrupt = Stage::appears(scenario.interrupt_at.as_ref().map(|name| stage.path(name)));
-    let verdict = dispatcher.run_with(provider, request.clone(), |_| {}, interrupt).await;
+    let mut verdict = dispatcher.run_with(provider, request.clone(), |_| {}, interrupt).await;
+    if let Some((brief, first)) = scenario.follow_up.clone().zip(verdict.run_id.as_ref()) {
+        request = dispatcher.record(first)?.follow_up(brief);
+        verdict = dispatcher.run(provider, request.clone()).await;
+    }
 
     let (mut output, mut requests) = (None, Vec::new());
     if let Some(id) = verdict.run_id.as_ref().filter(|_| verdict.status() != Status::Refused) {
@@ -94,6 +98,9 @@ fn require_capabilities(profile: &Profile, scenario: &Scenario) -> Finding {
         }
         _ if scenario.brief_bytes > Some(profile.max_brief_bytes) => {
             skip("the profile states a smaller limit for a brief")
+        }
+        Some(Capability::Conversation) if !profile.continues => {
+            skip("the CLI cannot continue a conversation")
         }
         Some(Capability::StructuredOutput) if !profile.structured_output => {
             skip("the CLI has no structured output")
@@ -156,6 +163,10 @@ fn request(profile: &Profile, scenario: &Scenario, stage: &Stage) -> Finding<Req
     request.checks = scenario.checks.clone();
     request.waivers.tool_failures = scenario.tolerate_tool_failures;
     request.waivers.missing_usage = scenario.allow_missing_usage;
+    request.limits.max_repeats = scenario.max_repeats;
+    request.limits.max_tokens = scenario.max_tokens;
+    request.limits.max_cost = scenario.max_cost;
+    request.prices = scenario.prices;
     request.limits.max_tool_calls = scenario.max_tool_calls;
     request.limits.timeout = duration(&scenario.timeout)?.or(Some(TIMEOUT));
     request.limits.start_timeout = duration(&scenario.start_timeout)?;

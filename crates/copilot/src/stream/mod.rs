@@ -85,6 +85,8 @@ impl Stream {
                 (self.current, self.cut) = (self.unclaimed.len(), self.cut + 1);
             }
             Line::ToolStart { data } => self.calls.start(tools::call(data), events),
+            // Copilot first closes the calls that a killed turn left open.
+            Line::ToolEnd { .. } if self.terms.resumed.is_some() && !self.model_called => {}
             Line::ToolEnd { data } => self.end_tool(data, events),
             Line::Warning { data } if data.kind == "background_task_wait_timeout" => {
                 let detail = "a background command was still running after the answer";

@@ -73,3 +73,43 @@ fn the_limit_on_open_files_is_raised_or_named() {
         assert_eq!(output.status.code(), Some(code), "{output:?}");
     }
 }
+
+#[test]
+fn a_ceiling_ends_running_jobs_which_can_be_resumed() {
+    let spend = r#"echo '{"type":"usage","usage":{"input_tokens":100}}'"#;
+    let spender = format!("[ -e $HOME/raised ] || {{ {spend}; await never; }}");
+    for (ceiling, named) in
+        [("--token-ceiling 150", "token ceiling"), ("--cost-ceiling 1.5", "cost ceiling")]
+    {
+        let site = Site::new(&[("a", &spender), ("b", &spender), ("c", "")]);
+        site.write("longrein/longrein.toml", "[prices.m]\ninput = 10_000\noutput = 1\n");
+        let jobs = site.batch(&format!("--jobs 2 --timeout 100s {ceiling}"));
+        assert_eq!(statuses(&jobs), "a=failed b=failed c=skipped");
+        assert_holds(text(&jobs["a"]["detail"]), &["budget_spent", named, "--resume"]);
+        assert_eq!(jobs["b"]["usage"]["input_tokens"], 100);
+        assert_holds(text(&jobs["c"]["detail"]), &[named]);
+
+        site.write("home/raised", "");
+        let jobs = site.batch(&format!("--resume {ceiling}"));
+        assert_eq!(statuses(&jobs), "a=failed b=failed c=skipped");
+        let jobs = site.batch("--resume --token-ceiling 9000");
+        assert_eq!(statuses(&jobs), "a=succeeded b=succeeded c=succeeded");
+    }
+}
+
+#[test]
+fn an_account_that_cannot_work_stops_its_providers_queue() {
+    for (error, reason) in [
+        ("402 Payment Required: insufficient credits", "out_of_credit"),
+        ("Not signed in", "signed_out"),
+    ] {
+        let brief = format!("count ran >/dev/null; [ -e $HOME/mended ] || fail '{error}'");
+        let site = Site::new(&["a", "b", "c"].map(|name| (name, brief.as_str())));
+        let jobs = site.batch("--jobs 1");
+        assert_eq!(statuses(&jobs), "a=failed b=skipped c=skipped");
+        assert_holds(text(&jobs["c"]["detail"]), &["grok was stopped", reason]);
+        assert_eq!(site.count("ran"), 1);
+        site.write("home/mended", "");
+        assert_eq!(statuses(&site.batch("--resume")), "a=succeeded b=succeeded c=succeeded");
+    }
+}

@@ -68,3 +68,33 @@ fn an_error_has_its_source() {
     let source = std::error::Error::source(&problem).unwrap().downcast_ref::<std::io::Error>();
     assert_eq!(source.unwrap().kind(), std::io::ErrorKind::NotFound);
 }
+
+#[tokio::test]
+async fn a_session_takes_turns_until_a_failure_that_no_turn_can_mend() {
+    let site = Site::new(
+        r#"case $(tail -n 1 "$brief") in *Crash*) exit 3 ;; *Make*) touch made ;; esac; say Done.; end"#,
+    );
+    let dispatcher = Dispatcher::new(Places::under(site.root.join("longrein")), site.env());
+    let grok = Arc::clone(longrein::providers().get("grok").unwrap());
+    let mut request =
+        Request::new("m".parse().unwrap(), "Look.".parse().unwrap(), site.root.join("work"));
+    request.waivers.unqualified = true;
+    request.sandbox = "workspace-write".parse().unwrap();
+    request.require_changes = true;
+
+    let mut session = dispatcher.open(&*grok, request, std::future::pending()).await.unwrap();
+    assert_eq!(session.next_brief().unwrap().as_str(), "Look.");
+    let mut reasons = Vec::new();
+    for brief in ["Look.", "Make it.", "Crash.", "Make it."] {
+        let verdict = session.turn(brief.parse().unwrap(), |_| {}).await;
+        reasons.push(verdict.reason().map_or("none", |reason| reason.name()));
+    }
+    assert_eq!(reasons, ["no_changes", "none", "nonzero_exit", "nonzero_exit"]);
+    let id = session.id().clone();
+    let verdict = session.close().await;
+    assert_eq!(
+        (verdict.rounds.len(), verdict.changed_files.as_deref()),
+        (3, Some(&["made".to_owned()][..]))
+    );
+    assert_eq!(dispatcher.record(&id).unwrap().verdict(), Some(&verdict));
+}

@@ -138,12 +138,12 @@ fn follow_up_after_a_kill(provider: &'static str) {
     let third = stage.follow_up(&run, "--bin ../bin/forgetful --rehearse");
     assert_eq!(third["status"], "failed", "{third}");
     assert_eq!(third["continues"], second["run_id"], "a follow-up goes on from the latest run");
-    if ["codex", "claude-code"].contains(&provider) {
+    if provider == "codex" {
         assert_eq!(third["reason"], "not_continued", "{third}");
     }
 }
 
-fn caps_and_repeats(provider: &'static str) {
+fn usage_of_a_stopped_run(provider: &'static str) {
     let stage =
         Rehearsal::new(provider, r#"step = [{ shell = "ls", wait = "300ms", times = 40 }]"#);
     let run = |flags: &str| {
@@ -156,23 +156,19 @@ fn caps_and_repeats(provider: &'static str) {
     assert!((1.5..8.0).contains(&responses), "a stopped run counts each response once: {looped}");
     assert!(looped["usage"]["output_tokens"].as_u64() > Some(5), "{looped}");
 
-    let model = looped["model"].as_str().unwrap();
-    stage.site.write(
-        "longrein/longrein.toml",
-        &format!("[prices.'{model}']\ninput = 100\noutput = 100\n"),
-    );
-    for cap in ["--max-tokens 1000", "--max-cost 0.001"] {
-        let stopped = run(cap);
-        assert_problem(&stopped, "budget_spent", cap.split(' ').next().unwrap());
+    if provider == "claude-code" {
+        // With no prices its own cap acts, and only its result counts the last response.
+        let stopped = run("--max-cost 0.001");
+        assert_problem(&stopped, "budget_spent", "--max-cost");
         assert!(stopped["usage"]["input_tokens"].as_u64() > Some(1000), "{stopped}");
-        assert!(stopped["tool_calls"].as_u64() < Some(4), "{stopped}");
+        assert!(stopped["usage"]["cost_usd"].as_f64() > Some(0.001), "{stopped}");
     }
 }
 
 macro_rules! on_real_clis {
     ($($module:ident = $provider:literal),*) => {$(
         mod $module {
-            on_real_clis!($provider: repair_and_follow_up, follow_up_after_a_kill, caps_and_repeats);
+            on_real_clis!($provider: repair_and_follow_up, follow_up_after_a_kill, usage_of_a_stopped_run);
         }
     )*};
     ($provider:literal: $($test:ident),*) => {$(

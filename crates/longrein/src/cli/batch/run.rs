@@ -30,6 +30,12 @@ pub(crate) struct Run {
     /// Start nothing more once the batch has used this many tokens
     #[arg(long, value_name = "N")]
     token_budget: Option<NonZeroU64>,
+    /// End running jobs too, once the batch has used this many tokens
+    #[arg(long, value_name = "N")]
+    token_ceiling: Option<NonZeroU64>,
+    /// End running jobs too, once the batch has cost this many US dollars
+    #[arg(long, value_name = "USD")]
+    cost_ceiling: Option<longrein_core::Dollars>,
     /// After a rate limit, wait until the reset time that the CLI states
     #[arg(long)]
     wait_for_reset: bool,
@@ -188,6 +194,8 @@ impl Run {
         settings.jobs = self.jobs.or(settings.jobs);
         settings.limits.extend(self.limit.iter().cloned());
         settings.token_budget = self.token_budget.or(settings.token_budget);
+        settings.token_ceiling = self.token_ceiling.or(settings.token_ceiling);
+        settings.cost_ceiling = self.cost_ceiling.or(settings.cost_ceiling);
         settings.wait_for_reset = self.wait_for_reset.then_some(true).or(settings.wait_for_reset);
         Ok(plan)
     }

@@ -81,6 +81,7 @@ pub(super) fn headline(verdict: &Verdict) -> String {
     let mut facts = Vec::new();
     facts.extend(verdict.rehearsed.then(|| "rehearsed against a script".to_owned()));
     facts.extend(verdict.duration_ms.map(|ms| format!("{:.1} s", ms as f64 / 1000.0)));
+    facts.extend((verdict.rounds.len() > 1).then(|| format!("{} rounds", verdict.rounds.len())));
     facts.extend((verdict.tool_calls > 0).then(|| format!("tool calls: {}", verdict.tool_calls)));
     facts
         .extend((verdict.usage.tokens() > 0).then(|| format!("{} tokens", verdict.usage.tokens())));
@@ -111,6 +112,13 @@ pub(super) fn remarks(verdict: &Verdict) -> Vec<String> {
     for seen in verdict.guard.iter().flatten().filter(|seen| seen.decision != "allow") {
         let rule = seen.rule.as_deref().unwrap_or("no rule");
         lines.push(format!("guard: {} {} ({rule})", seen.decision, seen.tool));
+    }
+    for (number, round) in (1..verdict.rounds.len()).zip(&verdict.rounds) {
+        let red = round.checks.iter().find(|check| !check.passed);
+        lines.extend(red.map(|check| {
+            let said = check.output.trim_end().lines().last().unwrap_or_default();
+            format!("round {number}, handed back: {}: {}", check.command, one_line(said, 200))
+        }));
     }
     let passed = verdict.checks.iter().filter(|check| check.passed);
     lines.extend(passed.map(|check| format!("check passed: {}", check.command)));
