@@ -232,19 +232,10 @@ fn write(path: &Path, json: serde_json::Result<Vec<u8>>) -> Result<(), Error> {
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
-    #[derive(Deserialize)]
-    struct Head {
-        version: u32,
-    }
-    let json = match fs::read(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|cause| Error::caused(path, cause))?,
-    };
-    let damaged = |cause| Error::file(path, format!("damaged ({cause}); restore it or remove it"));
-    match serde_json::from_slice(&json).map_err(damaged)? {
-        Head { version: VERSION } => serde_json::from_slice(&json).map(Some).map_err(damaged),
-        Head { version } => {
-            Err(Error::file(path, format!("upgrade longrein to read version {version}")))
+    longrein_settings::read_versioned(path, VERSION).map_err(|cause| match cause.kind() {
+        io::ErrorKind::InvalidData => {
+            Error::file(path, format!("{cause}; restore it or remove it"))
         }
-    }
+        _ => Error::caused(path, cause),
+    })
 }

@@ -1,6 +1,6 @@
 //! The command line that a CLI's configuration gives for the hook: writing it, and knowing it again.
 
-use crate::{ConfigError, Dialect, EventKind};
+use crate::{Dialect, EventKind};
 
 /// What the hook before a tool is started through.
 ///
@@ -30,15 +30,15 @@ impl HookCommand {
         Self { program: program.into(), arguments: Vec::new() }
     }
 
-    /// The shell command for one event.
-    pub(crate) fn line(&self, dialect: Dialect, event: EventKind) -> Result<String, ConfigError> {
+    /// The shell command for one event; `None` if it holds a NUL.
+    pub(crate) fn line(&self, dialect: Dialect, event: EventKind) -> Option<String> {
         let words = [&self.program, "hook", "--dialect", dialect.id(), "--event", event.id()];
         let words = words.into_iter().chain(self.arguments.iter().map(String::as_str));
-        let line = shlex::try_join(words).map_err(|_| ConfigError::Unquotable)?;
+        let line = shlex::try_join(words).ok()?;
         // Grok expands `$NAME` even inside quotes, and skips the hook if NAME is unset. A `$` is
         // always within single quotes here, so closing and reopening them parts it from the name.
         let line = line.replace('$', "$''");
-        Ok(if event == EventKind::BeforeTool { FAIL_CLOSED.to_owned() + &line } else { line })
+        Some(if event == EventKind::BeforeTool { FAIL_CLOSED.to_owned() + &line } else { line })
     }
 }
 

@@ -81,7 +81,7 @@ impl Dialect {
         for &(event, name) in spec.events {
             let list = hooks.array_value_or_create(name);
             let list = list.ok_or_else(|| misshapen(&format!("`hooks.{name}` is not a list")))?;
-            let line = command.line(self, event)?;
+            let line = command.line(self, event).ok_or(ConfigError::Unquotable)?;
             let mut present = ours(&list).into_iter().map(|(handler, _)| handler);
             match present.next() {
                 Some(handler) => self.fill(&handler, event, line),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use longrein_core::{GateCall, GateDecision, Operation};
 use serde_json::{Value, json};
 
-use crate::payload::{string_at, strings_in};
+use crate::fields::{string_at, strings_in};
 use crate::{Dialect, Event, EventKind, Reply, tool};
 
 /// Most CLIs run a call whose hook times out, so only the run's own deadline may pass.

@@ -22,6 +22,7 @@ mod detect;
 mod dialect;
 mod dialects;
 mod event;
+mod fields;
 mod gate;
 mod matrix;
 mod payload;

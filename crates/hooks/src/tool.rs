@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::Dialect;
-use crate::payload::{first_of, string_at, strings_in};
+use crate::fields::{first_of, string_at, strings_in};
 
 const COMMAND: &[&str] = &["command", "cmd"];
 const FOLDER: &[&str] = &["workdir", "dir_path", "cwd", "working_directory", "directory"];

@@ -1,7 +1,7 @@
 //! `runners.toml`. It names programs to start, so it is the user's and never a repository's.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use longrein_core::{Problem, Registry, VariableName};
 use longrein_hooks::Dialect;
@@ -213,11 +213,5 @@ fn check_placeholders(key: &str, argv: &[String], known: &[&str]) -> Result<(), 
 }
 
 fn read(path: &Path) -> io::Result<String> {
-    match path.metadata() {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        Ok(found) if !found.is_file() || found.len() > MAX_BYTES => {
-            Err(io::Error::other("not a regular file of at most 1 MiB"))
-        }
-        _ => fs::read_to_string(path),
-    }
+    Ok(longrein_settings::read_text(path, MAX_BYTES)?.unwrap_or_default())
 }

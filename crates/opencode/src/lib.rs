@@ -1,4 +1,5 @@
 //! OpenCode as a longrein worker, over ACP: its profile, its launch plan and its side of the protocol.
+#![cfg_attr(not(test), deny(clippy::disallowed_macros, clippy::disallowed_methods))]
 
 mod launch;
 mod profile;

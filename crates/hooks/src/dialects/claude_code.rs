@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
-use crate::payload::text_of;
+use crate::fields::text_of;
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, EventKind, Reply, Root, Scope, Switch, TestStatus, ToolResult};

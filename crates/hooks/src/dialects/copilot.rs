@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::claude_code::{self, disable_all_hooks, permission};
 use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
-use crate::payload::{first_of, number_after, text_of};
+use crate::fields::{first_of, number_after, text_of};
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
-use crate::payload::{number_after, text_of};
+use crate::fields::{number_after, text_of};
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};

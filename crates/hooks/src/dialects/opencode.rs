@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::claude_code;
 use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
-use crate::payload::text_of;
+use crate::fields::text_of;
 use crate::tool::ToolKind::*;
 use crate::vendor::Vendor;
 use crate::{Root, Scope, TestStatus, ToolResult};

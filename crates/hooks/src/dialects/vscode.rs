@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::claude_code;
 use crate::EventKind::*;
 use crate::dialect::{Layout, Method, Spec};
-use crate::payload::text_of;
+use crate::fields::text_of;
 use crate::tool::ToolKind::*;
 use crate::vendor::Vendor;
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};

@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Child, Command, Stdio};
 
-pub(crate) use longrein_testing::enclosed;
+pub(crate) use longrein_testing::{enclosed, said, wait_until};
 use serde_json::Value;
 
 pub(crate) const FAKE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/batch/fake-grok.sh");
@@ -149,17 +148,4 @@ pub(crate) fn text(value: &Value) -> &str {
 #[track_caller]
 pub(crate) fn assert_holds(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
-}
-
-pub(crate) fn said(output: &Output) -> String {
-    String::from_utf8_lossy(&[&*output.stdout, &output.stderr].concat()).into_owned()
-}
-
-#[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }

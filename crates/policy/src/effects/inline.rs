@@ -90,3 +90,18 @@ fn call<'a>(before: &str, arguments: &'a str) -> Option<Call<'a>> {
     };
     Some(Call::File(first, how))
 }
+
+/// The variables that `code` prints whole, as in `print(os.environ["NAME"])`.
+pub(crate) fn printed_variables(code: &str) -> impl Iterator<Item = &str> {
+    const LOOKUPS: [&str; 5] =
+        ["os.environ[", "os.environ.get(", "os.getenv(", "process.env.", "process.env["];
+    // `node -p` prints the code's own value.
+    let starts = ["print(", "console.log("].into_iter().flat_map(|call| code.split(call).skip(1));
+    starts.chain([code]).filter_map(|argument| {
+        let rest = LOOKUPS.iter().find_map(|lookup| argument.strip_prefix(lookup))?;
+        let rest = rest.trim_start_matches(['"', '\'']);
+        let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
+        let after = rest[end..].trim_start_matches(['"', '\'', ']', ')']);
+        (after.is_empty() || after.starts_with([';', '\n'])).then(|| &rest[..end])
+    })
+}

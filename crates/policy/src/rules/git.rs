@@ -82,6 +82,9 @@ pub(super) fn discard_work(event: Event, site: &Site) -> Option<Finding> {
         "rm" => forced && !flags.has("cached n dry-run"),
         "checkout-index" => forced && !flags.has("prefix"),
         "read-tree" => flags.has("reset") && flags.has("u"),
+        "update-ref" if flags.operands.len() > 1 && !flags.has("d") => {
+            verb.strip_prefix("refs/heads/").is_some_and(|name| is_branch(name, site))
+        }
         "update-ref" => flags.has("d") && (verb.starts_with("refs/heads/") || verb == "refs/stash"),
         "reflog" => among(verb, "expire delete drop") && !flags.has("n dry-run"),
         "gc" => flags.value("prune").is_some_and(|age| among(&age.text, "now all")),

@@ -2,8 +2,8 @@
 
 use crate::event::Command;
 
-/// What a statement does shows at its start.
-const MAX_STATEMENT_BYTES: usize = 400;
+/// What a statement does shows long before this.
+const MAX_STATEMENT_BYTES: usize = 16 << 10;
 
 /// Whether `test` holds for a statement in one of the command's arguments or in its input.
 ///

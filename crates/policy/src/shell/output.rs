@@ -19,6 +19,7 @@ impl Shell<'_> {
         let unseen = || Arg { source: Some(argv.into()), ..Arg::unknown() };
         match program {
             _ if prints_credential(program, args) => line(&self.credential(argv).text),
+            _ if let Some(secret) = self.printed_by_code(program, args, stdin) => secret,
             "echo" => {
                 let is_flag = |arg: &&Arg| among(&arg.text, "-n -e -E -ne -en");
                 let (options, words) = args.split_at(args.iter().take_while(is_flag).count());

@@ -2,6 +2,7 @@
 
 use super::Shell;
 use crate::arg::{Arg, CREDENTIAL, Flags, among};
+use crate::effects::inline;
 use crate::event::{Event, Use};
 use crate::limits::{FILE, VALUE};
 use crate::rules::secrets::{is_secret_variable, is_secret_word};
@@ -65,6 +66,21 @@ impl Shell<'_> {
                 .any(|part| among(part, "DATABASE DB POSTGRES MYSQL REDIS MONGO MONGODB"));
         (is_secret_variable(name, self.site.variable(name)) || self.secrets.loaded && is_address)
             .then(|| self.credential(&["printenv", name].map(Arg::new)))
+    }
+
+    /// The secret that a one-liner prints, if any.
+    pub(super) fn printed_by_code(
+        &mut self,
+        program: &str,
+        args: &[Arg],
+        stdin: &Arg,
+    ) -> Option<Arg> {
+        if !program.starts_with("python") && !matches!(program, "node" | "bun" | "deno") {
+            return None;
+        }
+        let mut names =
+            args.iter().chain([stdin]).flat_map(|code| inline::printed_variables(&code.text));
+        names.find_map(|name| self.secret_variable(name))
     }
 
     fn has_secret(&self, named: impl Fn(&str) -> bool) -> bool {
