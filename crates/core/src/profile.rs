@@ -76,6 +76,8 @@ pub struct Profile {
     pub structured_output: bool,
     /// A plan names the conversation's files, and can continue it.
     pub continues: bool,
+    /// The CLI counts tokens while it runs, so a cap on them or on their cost can act.
+    pub counts_tokens: bool,
     /// The CLI works out its cost while it runs, so a cap on that needs no prices.
     pub reports_cost: bool,
     /// The stream has no terminal marker, so a report of claims is the affirmation.
@@ -128,6 +130,7 @@ impl Profile {
             takes_mcp_config: false,
             structured_output: false,
             continues: false,
+            counts_tokens: true,
             reports_cost: false,
             needs_claims: false,
             needs_proof: false,

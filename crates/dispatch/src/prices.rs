@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use longrein_core::{Prices, Problem, Provider, Request};
+use longrein_core::{Prices, Problem, Profile, Provider, Request};
 use longrein_settings::{ConfigError, ConfigFile};
 
 use crate::Dispatcher;
@@ -11,25 +11,29 @@ impl Dispatcher {
     /// Whether a run of `request` would know its cost while it lasts. The error has the remedy.
     pub fn check_prices(&self, provider: &dyn Provider, request: &Request) -> Result<(), Problem> {
         let (profile, model) = (provider.profile(), &request.model);
+        require_counts(profile)?;
         if profile.reports_cost || request.prices.is_some() {
             return Ok(());
         }
         let prices = self.prices(request).map_err(Problem::of_input)?;
         prices.map(drop).ok_or_else(|| {
             Problem::unsupported(format!(
-                "{} reports no cost, so a cap on it needs prices; in your own longrein.toml, add \
+                "{} reports no cost while it runs, so a cap on it needs prices; in your own longrein.toml, add \
                  [prices.\"{model}\"] with `input` and `output` in dollars for a million tokens",
                 profile.id
             ))
         })
     }
 
-    /// Fills in the model's prices, and refuses a cap on cost that could not act.
+    /// Fills in the model's prices, and refuses a cap that could not act.
     pub(crate) fn price(
         &self,
         provider: &dyn Provider,
         request: &mut Request,
     ) -> Result<(), Problem> {
+        if request.limits.max_tokens.is_some() {
+            require_counts(provider.profile())?;
+        }
         if request.limits.max_cost.is_some() {
             self.check_prices(provider, request)?;
         }
@@ -48,4 +52,14 @@ impl Dispatcher {
         let is_ours = |model: &String| model.eq_ignore_ascii_case(request.model.as_str());
         Ok(by_model.into_iter().find_map(|(model, prices)| is_ours(&model).then_some(prices)))
     }
+}
+
+fn require_counts(profile: &Profile) -> Result<(), Problem> {
+    if profile.counts_tokens {
+        return Ok(());
+    }
+    Err(Problem::unsupported(format!(
+        "{} counts no tokens while it runs, so no cap on tokens or cost can act; use --timeout",
+        profile.id
+    )))
 }

@@ -50,6 +50,7 @@ pub(crate) fn profile(harness: &Harness, command: &[String]) -> Profile {
     let mut profile = Profile::new(name, name);
     let (program, arguments) = command.split_at(1);
     profile.binaries = leaked(program);
+    profile.counts_tokens = false;
     profile.login = "as the CLI's own manual says, and list its `keys` or `needs` in runners.toml";
     profile.version_args = leaked(&harness.version_args);
     profile.help_args = &[];

@@ -26,6 +26,7 @@ pub(crate) static PROFILE: Profile = {
     profile.formats = &["json"];
     profile.variables = &["XDG_STATE_HOME", "XDG_CONFIG_HOME"];
     profile.keys = &["WARP_API_KEY"];
+    profile.counts_tokens = false;
     profile.needs_claims = true;
     profile.needs_approval = true;
     // Nothing is printed while the model writes a response.
