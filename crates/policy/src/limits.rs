@@ -13,7 +13,7 @@ pub(crate) const MAX_WORDS: usize = 200_000;
 /// How much work a command of `length` may take. A unit is about a byte of memory, or a
 /// hundredth of a microsecond.
 pub(crate) fn work_allowed(length: usize) -> usize {
-    ((4 << 20) + 40 * length).min(60 << 20)
+    ((4 << 20) + 40 * length).min(46 << 20)
 }
 
 /// The work of each step, on top of its text.

@@ -1,5 +1,7 @@
 //! Rules and exceptions that are written as data: a user's, and the packs'.
 
+use std::sync::OnceLock;
+
 use super::pattern::{self, Choice, Pattern};
 use super::{Finding, statements};
 use crate::arg::{Arg, Flags};
@@ -34,9 +36,39 @@ impl<T> List<T> {
     }
 }
 
-impl List<Pattern> {
+#[derive(Debug, Clone)]
+enum CommandPattern {
+    Parsed(Pattern),
+    /// A pack's, which names its programs in full and is parsed only when one of them runs.
+    Packed(&'static str, OnceLock<Pattern>),
+}
+
+impl List<CommandPattern> {
+    fn of_commands(texts: &[String]) -> Result<Self, String> {
+        Self::parse(texts, |text| Pattern::parse(text).map(CommandPattern::Parsed))
+    }
+
+    fn packed(texts: &[&'static str]) -> Self {
+        let entry = |text: &&'static str| {
+            let pattern = CommandPattern::Packed(text.trim_start_matches('!'), OnceLock::new());
+            (pattern, text.starts_with('!'))
+        };
+        Self(texts.iter().map(entry).collect())
+    }
+
     fn found_in(&self, command: &Command) -> bool {
-        self.matches(|pattern, negated| pattern.found_in(command, negated))
+        self.matches(|pattern, negated| {
+            let pattern = match pattern {
+                CommandPattern::Parsed(pattern) => pattern,
+                CommandPattern::Packed(text, parsed) => {
+                    if parsed.get().is_none() && !negated && !text.contains(command.program) {
+                        return false;
+                    }
+                    parsed.get_or_init(|| Pattern::parse(text).expect("the tests load every pack"))
+                }
+            };
+            pattern.found_in(command, negated)
+        })
     }
 }
 
@@ -76,9 +108,9 @@ fn path_pattern(pattern: &str) -> Result<String, String> {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Custom {
-    commands: List<Pattern>,
+    commands: List<CommandPattern>,
     statements: List<Choice>,
-    fed_by: List<Pattern>,
+    fed_by: List<CommandPattern>,
     reads: List<String>,
     writes: List<String>,
     overwrites: List<String>,
@@ -94,10 +126,24 @@ impl Custom {
         if rule.commands.is_empty() && !(rule.statements.is_empty() && rule.fed_by.is_empty()) {
             return Err("`statements` and `fed-by` narrow `commands`; give it those too".into());
         }
+        Self::parse(rule)
+    }
+
+    /// A pack's rule, whose `commands` and `fed-by` are given apart.
+    pub(super) fn packed(
+        rule: &RuleConfig,
+        commands: &[&'static str],
+        fed_by: &[&'static str],
+    ) -> Self {
+        let rest = Self::parse(rule).expect("the tests load every pack");
+        Self { commands: List::packed(commands), fed_by: List::packed(fed_by), ..rest }
+    }
+
+    fn parse(rule: &RuleConfig) -> Result<Self, String> {
         Ok(Self {
-            commands: List::parse(&rule.commands, Pattern::parse)?,
+            commands: List::of_commands(&rule.commands)?,
             statements: List::parse(&rule.statements, |text| Choice::parse(&text.to_lowercase()))?,
-            fed_by: List::parse(&rule.fed_by, Pattern::parse)?,
+            fed_by: List::of_commands(&rule.fed_by)?,
             reads: List::parse(&rule.reads, path_pattern)?,
             writes: List::parse(&rule.writes, path_pattern)?,
             overwrites: List::parse(&rule.overwrites, path_pattern)?,

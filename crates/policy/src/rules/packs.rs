@@ -47,15 +47,13 @@ impl Packed {
     fn compile(&self) -> Custom {
         let owned = |texts: Texts| texts.iter().map(|&text| text.to_owned()).collect();
         let rule = RuleConfig {
-            commands: owned(self.commands),
             statements: owned(self.statements),
-            fed_by: owned(self.fed_by),
             reads: owned(self.reads),
             writes: owned(self.writes),
             overwrites: owned(self.overwrites),
             outside_workspace: self.outside_workspace,
             ..RuleConfig::new(self.id, Level::Ask, self.reason)
         };
-        Custom::new(&rule).expect("the tests load every pack")
+        Custom::packed(&rule, self.commands, self.fed_by)
     }
 }
