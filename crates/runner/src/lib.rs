@@ -18,5 +18,9 @@ pub use sandbox::{check_bubblewrap, command_line, outside_git_folder, prove};
 pub use staging::Staging;
 pub use witness::witness_files;
 
+/// How long a `Drop` holds its thread up, before it leaves the rest to another. Killing a tree or
+/// removing a folder takes a few milliseconds, unless a process is stuck or the folder is large.
+const MOMENT: std::time::Duration = std::time::Duration::from_millis(250);
+
 /// The whole environment of a worker.
 type Environment = std::collections::BTreeMap<std::ffi::OsString, std::ffi::OsString>;

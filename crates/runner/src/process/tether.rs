@@ -22,10 +22,6 @@ use crate::sandbox::Walls;
 /// How long a warden that was told to kill may stay silent.
 const SILENCE: Duration = PATIENCE.saturating_add(Duration::from_secs(5));
 
-/// How long a caller is held up for a tree that was told to die. It takes a few milliseconds,
-/// unless a process is stuck.
-const MOMENT: Duration = Duration::from_millis(100);
-
 pub(super) struct Tether {
     /// They must outlive the tree.
     pub(super) walls: Walls,
@@ -99,7 +95,7 @@ impl Tether {
         // Closing would not do: another thread's fork may hold a copy of the descriptor.
         let _ = self.socket.shutdown(Shutdown::Write);
         let _ = self.socket.set_nonblocking(false);
-        let _ = self.socket.set_read_timeout(Some(MOMENT));
+        let _ = self.socket.set_read_timeout(Some(crate::MOMENT));
         let report = receive(&self.socket);
         let _ = self.conclude(report);
     }

@@ -48,7 +48,10 @@ async fn attempt(
     let mut files = ["home/secret", "shown/file", "cache/file"].map(file).to_vec();
     let folders = ["work", "runs/this", "layers/0/upper", "layers/0/work"];
     files.extend(folders.map(|name| Staged::Folder { path: folder.join(name) }));
-    let _staging = Staging::create(&files, folder, folder)?;
+    // Staging first sweeps up after dead runs, whose folders may be large.
+    let scratch = folder.to_owned();
+    let staging = tokio::task::spawn_blocking(move || Staging::create(&files, &scratch, &scratch));
+    let _staging = staging.await.map_err(|cause| unavailable(cause.to_string()))??;
 
     let mut options = External::default();
     options.mount_ro.push(folder.join("shown"));

@@ -151,7 +151,8 @@ impl View {
         self.layers.retain(|path, _| {
             !path.starts_with(&real) || spared.iter().any(|(kept, _)| path.starts_with(kept))
         });
-        if visible {
+        // What was hidden already shows again, now that its layer is gone.
+        if visible || self.is_visible(&real) {
             let layer = if real.is_dir() { Layer::EmptyFolder } else { Layer::EmptyFile };
             self.layers.insert(real, layer);
         }

@@ -8,6 +8,7 @@ mod workspace;
 
 use std::fs::DirBuilder;
 use std::io;
+use std::mem::take;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -17,7 +18,8 @@ use self::journal::Journal;
 use self::planted::Planted;
 use self::workspace::Guest;
 
-/// The staged files of one run. Dropping it removes them.
+/// The staged files of one run. Dropping it removes them, on a thread of its own if that takes
+/// more than a moment.
 #[derive(Debug)]
 pub struct Staging {
     /// Gone once everything is removed.
@@ -111,7 +113,16 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        let _ = self.clear();
+        if self.journal.is_none() {
+            return;
+        }
+        let (journal, scratch) = (self.journal.take(), self.scratch.take());
+        let (guests, planted) = (take(&mut self.guests), take(&mut self.planted));
+        // Build caches can take seconds to remove. Should the process end first, the next run sweeps.
+        let (done, waiting) = std::sync::mpsc::channel();
+        let removal = move || done.send(Self { journal, scratch, guests, planted }.remove());
+        let _ = std::thread::Builder::new().spawn(removal);
+        let _ = waiting.recv_timeout(crate::MOMENT);
     }
 }
 

@@ -55,7 +55,7 @@ async fn none_survive_an_exit_a_timeout_or_a_drop() {
         assert_eq!(others(), [""; 0]);
 
         drop(begin("echo ready; sleep 600").await);
-        assert_eq!(others(), [""; 0]);
+        eventually("the tree is gone", || others().is_empty());
     }
 }
 
