@@ -47,6 +47,8 @@ pub(super) fn plan(
     plan.witnesses.push(grok_home.join("sessions/*/{session}/chat_history.jsonl"));
 
     let mut opening = Opening::new(request, host);
+    // `grok agent` takes its default in place of a model that it does not know.
+    opening.model = Some(request.model.to_string());
     opening.prompt = brief::as_plain_text(request, host, &mut plan.notes);
     opening.prompt_meta.insert("verbatim".into(), true.into());
     if let Some(schema) = &host.schema {
