@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use longrein_core::Problem;
-use longrein_settings::{ConfigFile, FILE_NAME, repository_root, write_atomically};
+use longrein_settings::{ConfigFile, FILE_NAME, write_atomically};
 
 use self::tools::{ECOSYSTEMS, Package};
 use crate::disk::start_of;
@@ -55,7 +55,7 @@ impl Proposal {
         };
         let folder =
             folder.canonicalize().map_err(|cause| refuse(&format!("{cause}; check --cwd")))?;
-        let top = repository_root(&folder).unwrap_or(&folder);
+        let top = folder.ancestors().find(|above| is_checkout(above)).unwrap_or(&folder);
         let files = files_in(top).map_err(|cause| refuse(&cause))?;
         let mut proposal = Self { file: top.join(FILE_NAME), ..Self::default() };
         let mut programs = BTreeSet::new();
@@ -122,9 +122,8 @@ impl Proposal {
         let refuse = |why: &dyn std::fmt::Display| Problem::bad_request(why.to_string());
         let path = self.file.display();
         let mut text = String::new();
-        if let Some(file) =
-            ConfigFile::of_repository(&self.file.with_file_name("")).map_err(|e| refuse(&e))?
-        {
+        if self.file.exists() {
+            let file = ConfigFile::read(&self.file).map_err(|e| refuse(&e))?;
             let theirs: Option<toml::Table> = file.section("project").map_err(|e| refuse(&e))?;
             let ours: toml::Table = self.table().parse().map_err(|e| refuse(&e))?;
             match theirs.map(toml::Value::Table) {
@@ -154,9 +153,14 @@ impl Proposal {
     }
 }
 
+/// A sandbox holds the place of a missing `.git` with an empty folder.
+fn is_checkout(folder: &Path) -> bool {
+    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
+}
+
 /// The files that git has or would take, from the top.
 fn files_in(top: &Path) -> std::io::Result<BTreeSet<String>> {
-    if top.join(".git").exists() {
+    if is_checkout(top) {
         let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
         let names = Git::trusting(top)?.names(&listing)?;
         return Ok(names.into_iter().filter_map(|name| name.into_string().ok()).collect());

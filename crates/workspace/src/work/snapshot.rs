@@ -213,7 +213,7 @@ impl Workspace {
     fn holds_own_work(&self, module: &Submodule) -> io::Result<bool> {
         let checkout = self.checkout.submodule(&module.name);
         let Some(head) = checkout.head() else { return Ok(false) };
-        if look_up(Git::inside(&module.common)?, &[head.clone()])? == [None] {
+        if look_up(Git::inside(&module.common)?, std::array::from_ref(&head))? == [None] {
             return Ok(true);
         }
         checkout.git()?.run(&["read-tree", "--reset", &head])?;
