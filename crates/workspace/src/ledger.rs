@@ -92,11 +92,8 @@ impl Ledger {
     }
 
     pub(crate) fn read(folder: &Path) -> io::Result<Self> {
-        let ledger: Self = serde_json::from_slice(&fs::read(folder.join(LEDGER))?)?;
-        match ledger.version {
-            VERSION => Ok(ledger),
-            other => Err(io::Error::other(format!("upgrade longrein to read version {other}"))),
-        }
+        let ledger = longrein_settings::read_versioned(&folder.join(LEDGER), VERSION)?;
+        ledger.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     pub(crate) fn save(&self, folder: &Path) -> io::Result<()> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use longrein_core::{InvocationId, Problem, Reason};
+use longrein_settings::follow_git_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{is_held, remove_tree};
@@ -309,15 +310,11 @@ impl KeptRepositories {
 
 /// The entry that the user's repository has for a linked worktree of version 0.1.0.
 fn linked_entry(worktree: &Path) -> Option<PathBuf> {
-    let pointer = |path: &Path| {
-        let text = path.is_file().then(|| fs::read_to_string(path).ok())??;
-        path.with_file_name(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
-    };
     // A worker can write the pointer, so it counts only where git's own entry points back.
     let ours = worktree.canonicalize().ok()?.join(".git");
     let name = worktree.file_name().unwrap_or(OsStr::new(""));
-    pointer(&ours).filter(|entry| {
+    follow_git_pointer(&ours, "gitdir:").filter(|entry| {
         entry.ends_with(Path::new(WORKTREES).join(name))
-            && pointer(&entry.join("gitdir")).as_ref() == Some(&ours)
+            && follow_git_pointer(&entry.join("gitdir"), "").as_ref() == Some(&ours)
     })
 }

@@ -39,17 +39,8 @@ impl StoredWork {
     /// `None` for a run that had no repository of its own.
     pub(crate) fn read(record: &Record) -> Result<Option<Self>, Problem> {
         let path = record.folder().join(FILE);
-        let refuse = |why: String| Problem::bad_request(format!("{}: {why}", path.display()));
-        let json = match fs::read(&path) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(|cause| refuse(cause.to_string()))?,
-        };
-        let damaged = |cause: serde_json::Error| refuse(format!("damaged ({cause})"));
-        let json: serde_json::Value = serde_json::from_slice(&json).map_err(damaged)?;
-        if json["version"] != VERSION {
-            return Err(refuse(format!("upgrade longrein to read version {}", json["version"])));
-        }
-        serde_json::from_value(json).map(Some).map_err(damaged)
+        longrein_settings::read_versioned(&path, VERSION)
+            .map_err(|cause| Problem::bad_request(format!("{}: {cause}", path.display())))
     }
 }
 

@@ -30,9 +30,7 @@ pub(super) struct Entry<'a> {
 /// Shows `visit` each entry that can be trusted while its stamp holds. An index of a kind that is
 /// not known here has none.
 pub(super) fn read(top: &Path, mut visit: impl FnMut(Entry)) -> Option<()> {
-    let entry = top.join(".git");
-    let pointer = entry.is_file().then(|| fs::read_to_string(&entry).ok()).flatten();
-    let folder = pointer.map_or(entry, |text| top.join(text.trim_start_matches("gitdir:").trim()));
+    let folder = longrein_settings::GitFolders::at(top).own;
     let written = folder.join("index").metadata().ok().filter(Metadata::is_file)?;
     let written = (written.mtime() as u32, written.mtime_nsec() as u32);
     let index = fs::read(folder.join("index")).ok()?;

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use longrein_core::Problem;
-use longrein_settings::{ConfigFile, FILE_NAME, write_atomically};
+use longrein_settings::{ConfigFile, FILE_NAME, GitFolders, write_atomically};
 
 use self::tools::{ECOSYSTEMS, Package};
 use crate::disk::start_of;
@@ -55,8 +55,9 @@ impl Proposal {
         };
         let folder =
             folder.canonicalize().map_err(|cause| refuse(&format!("{cause}; check --cwd")))?;
-        let top = folder.ancestors().find(|above| is_checkout(above)).unwrap_or(&folder);
-        let files = files_in(top).map_err(|cause| refuse(&cause))?;
+        let checkout = GitFolders::holding(&folder);
+        let top = checkout.as_ref().map_or(&folder, |checkout| &checkout.top);
+        let files = files_in(top, checkout.is_some()).map_err(|cause| refuse(&cause))?;
         let mut proposal = Self { file: top.join(FILE_NAME), ..Self::default() };
         let mut programs = BTreeSet::new();
         for ecosystem in &ECOSYSTEMS {
@@ -153,14 +154,9 @@ impl Proposal {
     }
 }
 
-/// A sandbox holds the place of a missing `.git` with an empty folder.
-fn is_checkout(folder: &Path) -> bool {
-    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
-}
-
 /// The files that git has or would take, from the top.
-fn files_in(top: &Path) -> std::io::Result<BTreeSet<String>> {
-    if is_checkout(top) {
+fn files_in(top: &Path, is_checkout: bool) -> std::io::Result<BTreeSet<String>> {
+    if is_checkout {
         let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
         let names = Git::trusting(top)?.names(&listing)?;
         return Ok(names.into_iter().filter_map(|name| name.into_string().ok()).collect());
