@@ -127,8 +127,13 @@ impl Secrets {
 }
 
 fn long_pieces(secret: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mixed = secret.windows(MIXED_PIECE_BYTES).filter(|piece| {
-        piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic)
+    let ends = MIXED_PIECE_BYTES..=secret.len();
+    let mixed = ends.filter_map(|end| {
+        let piece = &secret[end - MIXED_PIECE_BYTES..end];
+        let is_mixed =
+            piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic);
+        // In a stream such a piece is found first, and must take the secret's start with it.
+        is_mixed.then(|| [piece, if end < PIECE_BYTES { &secret[..end] } else { piece }])
     });
     // The indentation inside a secret is in every other text too.
     let mostly_blank = |piece: &[u8]| {
@@ -136,7 +141,7 @@ fn long_pieces(secret: &[u8]) -> impl Iterator<Item = &[u8]> {
         2 * blanks > PIECE_BYTES
     };
     let any = secret.windows(PIECE_BYTES.min(secret.len()));
-    any.filter(move |piece| !mostly_blank(piece)).chain(mixed)
+    any.filter(move |piece| !mostly_blank(piece)).chain(mixed.flatten())
 }
 
 /// `text` as it stands between the quotes of a JSON string.
