@@ -21,6 +21,8 @@ const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
     ("zsh", "zsh"),
     ("fish", "fish"),
     ("git-lfs", "git-lfs"),
+    ("jq", "jq"),
+    ("curl", "curl"),
 ];
 
 const DECOMPRESS: &str = "const fs = require('fs'), [from, to] = process.argv.slice(1); \

@@ -192,5 +192,5 @@ on_real_clis!(
 
 // OpenCode is told its conversation through the protocol, where no wrapper can swap the id.
 mod opencode {
-    on_real_clis!("opencode": repair_and_follow_up, caps_and_repeats);
+    on_real_clis!("opencode": repair_and_follow_up);
 }

@@ -50,3 +50,43 @@ fn completions_and_the_manual_know_the_flags() {
         assert!(text.contains("allow-unqualified"), "{line}");
     }
 }
+
+/// The help of `command` and of each command below it.
+#[cfg(feature = "memory")]
+fn help(site: &Site, command: &str) -> String {
+    let text = said(&site.command(&format!("{command} -h")).output().unwrap());
+    let listed = text.split_once("Commands:\n").map_or("", |(_, rest)| rest);
+    let names = listed
+        .lines()
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.split_whitespace().next());
+    let below: String = names
+        .filter(|name| *name != "help")
+        .map(|name| help(site, &format!("{command} {name}")))
+        .collect();
+    let lines: Vec<_> =
+        text.lines().map(str::trim_end).filter(|line| !line.contains("-h, --help")).collect();
+    let text = lines.join("\n");
+    format!(
+        "\n## longrein{command}\n\n```text\n{}\n```\n{below}",
+        text.trim_end().trim_end_matches("Options:").trim_end()
+    )
+}
+
+#[test]
+#[cfg(feature = "memory")]
+fn the_page_of_commands_is_fresh() {
+    let refresh = "UPDATE_DOCS=1 cargo test -p longrein --test dispatch";
+    let page = format!(
+        "# Commands\n\n<!-- Generated. Refresh: {refresh} -->\n{}",
+        help(&Site::new(""), "")
+    );
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/commands.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, &page).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(path).unwrap() == page,
+        "docs/commands.md is stale; run `{refresh}`"
+    );
+}

@@ -1,7 +1,6 @@
 //! What the scripted model receives from the real CLIs, once the hooks are installed.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;

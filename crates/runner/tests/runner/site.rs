@@ -6,7 +6,6 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use longrein_core::{Exit, External, LaunchPlan, Problem, Source};
 use longrein_runner::{Enclosure, Output, Worker, check_bubblewrap};
