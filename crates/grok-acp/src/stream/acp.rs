@@ -119,6 +119,10 @@ impl Agent for Acp {
     fn describe(&self, call: &Call) -> GateCall {
         match (call.name(), call.input()["tool_name"].as_str()) {
             (USE_TOOL, Some(name)) => call.as_mcp(name, &call.input()["tool_input"]),
+            // The hook names the tool itself.
+            (name, _) if name.contains("__") => {
+                call.as_mcp(name, call.input().get("tool_input").unwrap_or(call.input()))
+            }
             _ => call.as_kind(call.kind(&CONVENTIONS)),
         }
     }
