@@ -29,6 +29,8 @@ const CONVENTIONS: Conventions = {
     // A rejection tells the model only that the user cancelled.
     conventions.rejection = Rejection::AsOption;
     conventions.always_asks = true;
+    // With an MCP server, it does not exit when its input ends.
+    conventions.lingers = true;
     conventions
 };
 
