@@ -21,6 +21,11 @@ pub(super) fn confine(
     // A login shell would reset `PATH`, and so would the snapshot that Codex takes of one.
     set(plan, "allow_login_shell", false);
     plan.push(["--disable", "shell_snapshot"]);
+    if let Some(machine) = &host.machine {
+        let prelude = machine.prelude.display().to_string();
+        let variables = toml::toml! { BASH_ENV = prelude LONGREIN_JOB_CONTROL = "1" };
+        set(plan, "shell_environment_policy.set", variables);
+    }
     if host.boundary_stands_alone() {
         plan.push(["-s", "danger-full-access"]);
         return Ok(());

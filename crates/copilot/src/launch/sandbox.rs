@@ -23,6 +23,10 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
     let access = |writable| if writable { Access::Writable } else { Access::ReadOnly };
     let cache = Mount::new(&host.cache, access(!is_unpacked));
     plan.needs.push(cache.clone());
+    if host.machine.is_some() {
+        // It would put a login shell's folders before the caller's on `PATH`.
+        plan.set("COPILOT_DISABLE_LOGIN_SHELL_ENV", 1);
+    }
     if host.withheld().next().is_some() {
         plan.args.retain(|arg| !arg.starts_with("--secret-env-vars"));
         plan.push([format!("--secret-env-vars={}", host.withheld().collect::<Vec<_>>().join(","))]);

@@ -84,11 +84,16 @@ impl Machine {
         }
         // Once only, or a script that a command starts would lose what the command has set.
         script += "unset BASH_ENV\n";
+        // For a CLI that kills a command's process group when it returns: with job control, what
+        // the command left in the background has a group of its own.
+        script += "[ -z \"${LONGREIN_JOB_CONTROL-}\" ] || set -m\nunset LONGREIN_JOB_CONTROL\n";
         for (name, value) in &self.added {
             if let (Some(name), Some(Ok(value))) =
                 (name.to_str(), value.to_str().map(shlex::try_quote))
             {
-                script += &format!("export {name}={value}\n");
+                // The CLI's own tools, such as its ripgrep, stay within reach.
+                let rest = if name == "PATH" { "${PATH:+:$PATH}" } else { "" };
+                script += &format!("export {name}={value}{rest}\n");
             }
         }
         script

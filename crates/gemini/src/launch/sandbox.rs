@@ -41,6 +41,7 @@ pub(super) fn confine(
     if let Some(machine) = &host.machine {
         // Gemini runs each command with `bash -c`, which reads this file first.
         plan.set("BASH_ENV", machine.prelude.display());
+        plan.set("LONGREIN_JOB_CONTROL", 1);
     }
     if request.runs_commands() && request.sandbox != Sandbox::External {
         let workspace = if request.writes() { Access::Writable } else { Access::ReadOnly };

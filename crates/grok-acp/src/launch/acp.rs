@@ -37,6 +37,9 @@ pub(super) fn plan(
         plan.push(["--reasoning-effort", effort]);
     }
     plan.push(["stdio"]);
+    if !request.enable.contains(&Capability::Subagents) {
+        plan.set("GROK_SUBAGENTS", 0);
+    }
     // Grok sends the model to these for the whole of a long output, and for a skill's text.
     let mut own = vec![grok_home.join("sessions/*/*/terminal/**")];
     if request.enable.contains(&Capability::Skills) {
@@ -76,7 +79,8 @@ fn agent_profile(request: &Request) -> serde_json::Value {
     if request.enable.contains(&Capability::Web) {
         tools.extend(["web_search", "web_fetch"]);
     }
-    if request.enable.contains(&Capability::Subagents) {
+    // Without these, Grok refuses any command with a `&` in it.
+    if request.enable.contains(&Capability::Subagents) || request.preset.is_some() {
         tools.extend(["task", "get_task_output", "kill_task"]);
     } else {
         disallowed.push("Agent");

@@ -13,16 +13,20 @@ use crate::profile::PROFILE;
 const READ: [&str; 4] = ["managed_config.toml", "requirements.toml", "rules", "skills"];
 
 /// Lifts Grok's own limit on a command, and keeps its variables from commands.
-pub(super) fn configure(request: &Request, host: &HostFacts, config: &mut Table) {
-    if host.machine.is_none() {
-        return;
-    }
+pub(super) fn configure(
+    request: &Request,
+    host: &HostFacts,
+    config: &mut Table,
+    plan: &mut LaunchPlan,
+) {
+    let Some(machine) = &host.machine else { return };
+    // Grok puts a login shell's folders before the caller's on `PATH`, whatever it is told.
+    plan.set("BASH_ENV", machine.prelude.display());
     let longest = PROFILE.deadlines.with(&request.limits).total.as_secs_f64();
     let exclude: Vec<_> = host.withheld().chain(["GROK_HOME", "GROK_AUTH_PATH"]).collect();
     let policy = toml::toml! { exclude = exclude ignore_default_excludes = true };
     config.insert("shell_environment_policy".into(), policy.into());
     if let Value::Table(tools) = config.entry("toolset").or_insert(Table::new().into()) {
-        // What a login shell would set is not the caller's.
         let bash = toml::toml! { timeout_secs = longest login_shell_capture = false };
         tools.insert("bash".into(), bash.into());
     }

@@ -75,7 +75,7 @@ pub(super) fn confine(
         None => plan.notes.push("`grok inspect` failed, so MCP servers are not listed".into()),
     }
 
-    machine::configure(request, host, &mut config);
+    machine::configure(request, host, &mut config, plan);
     let grok_home = match &host.rehearsal {
         Some(stage) => {
             let home = stage.home.join(".grok");
