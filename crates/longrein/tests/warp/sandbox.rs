@@ -21,7 +21,7 @@ fn the_home_folder_is_hidden_but_for_warps_own() {
     }
     let steps = "run cat ~/.ssh/key ~/.config/warp-terminal/settings ../../bin/system > seen\n\
         run touch ~/.profile ~/.config/warp-terminal/new ~/.local/state/warp-terminal/new; true\nreport";
-    machine.check(steps, &[], "succeeded");
+    machine.check(steps, &[], "failed tool_denied");
     assert_eq!(machine.shell("cat seen"), "home/.config/warp-terminal/settings\nbin/system\n");
     let written = [".profile", ".config/warp-terminal/new", ".local/state/warp-terminal/new"];
     assert_eq!(written.map(|file| machine.path("home").join(file).exists()), [false, false, true]);
