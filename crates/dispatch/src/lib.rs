@@ -148,7 +148,7 @@ impl Dispatcher {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Verdict {
         let purpose = prepare::Purpose::Run;
-        session::run(self, provider, request, purpose, &mut observe, interrupt).await
+        Box::pin(session::run(self, provider, request, purpose, &mut observe, interrupt)).await
     }
 
     /// `text` without the secrets that a worker given this request could have learnt.

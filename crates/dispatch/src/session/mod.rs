@@ -81,7 +81,7 @@ impl Dispatcher {
     ) -> Result<Session<'a>, Problem> {
         let interrupt = self.or_cancelled(request.id.get_or_insert_with(fresh_id), interrupt);
         let run = Run::new(self, provider, &request, Purpose::Run, interrupt);
-        Session::open(run, request).await.map_err(|(problem, _verdict)| problem)
+        Box::pin(Session::open(run, request)).await.map_err(|(problem, _verdict)| problem)
     }
 }
 
@@ -96,20 +96,20 @@ pub(crate) async fn run<'a>(
 ) -> Verdict {
     let interrupt = dispatcher.or_cancelled(request.id.get_or_insert_with(fresh_id), interrupt);
     let run = Run::new(dispatcher, provider, &request, purpose, interrupt);
-    let mut session = match Session::open(run, request).await {
+    let mut session = match Box::pin(Session::open(run, request)).await {
         Ok(session) => session,
         Err((_problem, verdict)) => return *verdict,
     };
     while let Some(brief) = session.next_brief() {
         session.advance(brief, observe).await;
     }
-    session.close().await
+    Box::pin(session.close()).await
 }
 
 impl<'a> Session<'a> {
     async fn open(mut run: Run<'a>, mut request: Request) -> Result<Self, (Problem, Box<Verdict>)> {
         let id = request.id.get_or_insert_with(fresh_id).clone();
-        let (record, stage, baseline) = match run.get_ready(&id, request.clone()).await {
+        let (record, stage, baseline) = match Box::pin(run.get_ready(&id, request.clone())).await {
             Ok(ready) => ready,
             Err(problem) => {
                 let verdict = run.refused(problem.clone(), &request);
@@ -197,7 +197,8 @@ impl<'a> Session<'a> {
             return;
         }
         self.in_turn = true;
-        let played = self.play(brief, observe).await;
+        // Each large step is boxed: unoptimised, their futures would overflow a thread's stack.
+        let played = Box::pin(self.play(brief, observe)).await;
         self.in_turn = false;
         if let Err(problem) = played {
             self.rounds.forget_turn();
@@ -212,7 +213,7 @@ impl<'a> Session<'a> {
     async fn play(&mut self, brief: Brief, observe: Observer<'_>) -> Result<(), Problem> {
         let is_repair = self.repair.take().is_some_and(|repair| repair == brief);
         self.repairs_left -= u32::from(is_repair);
-        self.restage(&brief).await?;
+        Box::pin(self.restage(&brief)).await?;
         self.briefs.push(brief.to_string());
         let Self { run, stage: Some(stage), record, rounds, baseline, .. } = self else {
             unreachable!("a turn is staged before it is played")
@@ -239,7 +240,7 @@ impl<'a> Session<'a> {
         }
         let mut observe = |event: &Event| numbering.show(event, observe);
         let (provider, secrets, interrupt) = (run.provider, &run.secrets, run.interrupt.as_mut());
-        let mut turn = take_turn(
+        let mut turn = Box::pin(take_turn(
             provider,
             prepared,
             &mut output,
@@ -247,7 +248,7 @@ impl<'a> Session<'a> {
             secrets,
             &mut observe,
             interrupt,
-        )
+        ))
         .await?;
         rounds.worker_ended();
         run.known.aside = "";
@@ -260,7 +261,7 @@ impl<'a> Session<'a> {
         }
         prepared.describe(&mut turn.verdict);
 
-        let proof = run.prove(prepared, baseline, start, &turn, record.path()).await;
+        let proof = Box::pin(run.prove(prepared, baseline, start, &turn, record.path())).await;
         let repair = rounds.push(turn, proof, is_repair, &run.secrets);
         self.repair = repair.filter(|_| self.repairs_left > 0);
         Ok(())
@@ -284,7 +285,8 @@ impl<'a> Session<'a> {
             request.brief = briefing::afresh(&self.briefs, &diff, brief.as_str()).try_into()?;
         }
         self.run.resume(self.conversation.as_ref(), &request);
-        self.stage = Some(self.run.stage(request, &self.record, self.stage.take()).await?);
+        self.stage =
+            Some(Box::pin(self.run.stage(request, &self.record, self.stage.take())).await?);
         Ok(())
     }
 

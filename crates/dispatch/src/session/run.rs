@@ -61,13 +61,13 @@ impl<'a> Run<'a> {
             self.resume(conversation.as_ref(), &request);
             self.known.aside = if was_cut_off { CUT_OFF } else { "" };
         }
-        let mut stage = self.stage(request, &record, None).await?;
-        if self.set_up(&stage.prepared).await? {
+        let mut stage = Box::pin(self.stage(request, &record, None)).await?;
+        if Box::pin(self.set_up(&stage.prepared)).await? {
             // The plan rests on what is in the workspace.
             let request = stage.prepared.request.clone();
-            stage = self.stage(request, &record, Some(stage)).await?;
+            stage = Box::pin(self.stage(request, &record, Some(stage))).await?;
         }
-        let baseline = self.baseline(&stage.prepared, record.path()).await?;
+        let baseline = Box::pin(self.baseline(&stage.prepared, record.path())).await?;
         Ok((record, stage, baseline))
     }
 
@@ -108,7 +108,7 @@ impl<'a> Run<'a> {
         let prepared = tokio::select! {
             biased;
             () = &mut self.interrupt => return Err(interrupted()),
-            prepared = preparing => prepared?,
+            prepared = Box::pin(preparing) => prepared?,
         };
         Stage::set(prepared, carried).await
     }

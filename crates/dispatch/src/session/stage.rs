@@ -15,7 +15,7 @@ const CARRIED: &str = "machine";
 
 /// The files last through the turn and its checks. Dropping it removes them.
 pub(super) struct Stage {
-    pub(super) prepared: Prepared,
+    pub(super) prepared: Box<Prepared>,
     staging: Staging,
 }
 
@@ -27,6 +27,7 @@ pub(super) struct Carried {
 
 impl Stage {
     pub(super) async fn set(prepared: Prepared, carried: Option<Carried>) -> Result<Self, Problem> {
+        let prepared = Box::new(prepared);
         blocking(move || {
             let (workspace, scratch) = (&prepared.request.workspace, &prepared.host.scratch);
             let staging =
