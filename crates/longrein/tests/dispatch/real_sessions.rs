@@ -165,6 +165,46 @@ fn usage_of_a_stopped_run(provider: &'static str) {
     }
 }
 
+/// On Grok, which goes on in a conversation's first folder whatever it is told.
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn a_job_is_repaired_and_followed_up_on_its_branch() {
+    if !enclosed() {
+        return;
+    }
+    let stage = Rehearsal::new(
+        "grok",
+        r#"step = [
+            { shell = "echo wrong > a" }, { say = "One." },
+            { when = "The work is not done", shell = "echo right > a" }, { say = "Two." },
+            { when = "Now the heron.", shell = "echo b > b" }, { say = "Three." },
+        ]"#,
+    );
+    let site = &stage.site;
+    let git = |line: &str| {
+        let mut git = Command::new("git");
+        git.args(line.split(' ')).current_dir(site.root.join("work")).env_clear().envs(site.env());
+        String::from_utf8(git.output().unwrap().stdout).unwrap()
+    };
+    site.write("home/.gitconfig", "[user]\nname = Test Identity\nemail = test@example.invalid\n");
+    site.write("work/.gitignore", "dep\n");
+    site.write(
+        "work/longrein.toml",
+        "[project]\nsetup = ['touch dep']\ncheck = ['cat dep && grep right a']\n",
+    );
+    git("add -A");
+    git("commit -qm Start");
+
+    let first = result(&mut stage.start("--preset code --worktree"));
+    assert_eq!(first["answer"], "Two.", "{first}");
+    let second = stage.follow_up(id(&first), "");
+    assert_eq!(second["answer"], "Three.", "{second}");
+    assert_eq!(second["changed_files"], json!(["b"]));
+    let branch = first["worktree"]["branch"].as_str().unwrap();
+    assert_eq!(git(&format!("diff --name-only HEAD {branch}")), "a\nb\n");
+    assert_eq!(git("status --porcelain"), "");
+}
+
 macro_rules! on_real_clis {
     ($($module:ident = $provider:literal),*) => {$(
         mod $module {
