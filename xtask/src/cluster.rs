@@ -18,7 +18,7 @@ use crate::{enclosure, vendor};
 
 const JOBS: usize = 24;
 const SHARDS: usize = 4;
-const PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_secs(300);
 const PACKAGES: [(&str, &str); 4] = [
     ("/usr/sbin/slurmctld", "slurmctld"),
     ("/usr/sbin/slurmd", "slurmd"),
@@ -132,7 +132,7 @@ impl Cluster {
     fn write_project(&self) -> Result<()> {
         let mut plan = String::from(
             "[defaults]\nprovider = 'grok'\nsandbox = 'workspace-write'\nallow = ['Bash']\n\
-             brief-text = 'Write your file.'\ncheck = ['test -s README']\n",
+             transport = 'acp'\nbrief-text = 'Write your file.'\ncheck = ['test -s README']\n",
         );
         let gate = self.folder.join("gate");
         for number in 0..JOBS {
