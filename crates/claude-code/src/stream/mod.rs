@@ -55,8 +55,6 @@ pub(crate) struct Stream {
     tasks: Tasks,
     ended: bool,
     any_denied: bool,
-    /// A call was rejected and the model has not spoken since, as after Ctrl-C.
-    rejected: bool,
     /// This release's `result` line does not say how the run ended.
     old_release: bool,
     /// Why the last message stopped, where a release says so there.
@@ -118,7 +116,6 @@ impl Stream {
             self.message = Some(message.id.unwrap_or_default());
             events.extend(message.model.map(|name| Event::Model { name }));
             self.text.clear();
-            self.rejected = false;
             self.stop_reason = None;
             self.resumed = std::mem::take(&mut self.resuming);
             events.extend((!self.resumed).then_some(Event::Response));
@@ -178,8 +175,11 @@ impl Stream {
                     let mut decisions = turn.tool_result_meta.iter();
                     let decision = decisions.find(|at| at.id.as_ref() == Some(&call.id));
                     let kind = decision.and_then(|at| at.non_execution_kind.as_deref());
-                    self.rejected |=
-                        kind == Some("user-rejected") && !tools::reads_as_denial(&output);
+                    // Some releases mark a headless denial so too, in other words.
+                    if kind == Some("user-rejected") && output.starts_with("The user doesn't want")
+                    {
+                        events.push(Event::fault(Reason::Cancelled, "Claude Code was interrupted"));
+                    }
                     outcome = tools::outcome(&call, &output, decision, &self.terms);
                 } else if call.kind == longrein_core::ToolKind::Shell {
                     let printed = output.split("\nShell cwd was reset to ").next();
@@ -213,12 +213,6 @@ impl Stream {
         }
     }
 
-    fn report_interruption(&mut self, events: &mut Vec<Event>) {
-        if std::mem::take(&mut self.rejected) {
-            events.push(Event::fault(Reason::Cancelled, "Claude Code was interrupted"));
-        }
-    }
-
     /// Whether `result` is the last message's text, or one of its blocks.
     fn agrees_with(&self, result: &str) -> bool {
         // Blocks of text may be joined with a line break.
@@ -239,7 +233,6 @@ impl Stream {
             events
                 .push(Event::fault(Reason::ToolDenied, format!("{} was denied", denial.tool_name)));
         }
-        self.report_interruption(events);
         let agrees = self.agrees_with(ending.result.as_deref().unwrap_or_default());
         let heard = Heard {
             any: self.message.is_some(),
@@ -304,7 +297,6 @@ impl Reader for Stream {
     }
 
     fn exit(&mut self, _: Exit, events: &mut Vec<Event>) {
-        self.report_interruption(events);
         if self.ended {
             self.tasks.report(&self.terms, events);
         }

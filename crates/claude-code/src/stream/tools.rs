@@ -69,7 +69,7 @@ pub(super) fn outcome(
 }
 
 /// Older releases mark a denial only by its wording, and list it when the run ends.
-pub(super) fn reads_as_denial(text: &str) -> bool {
+fn reads_as_denial(text: &str) -> bool {
     let first = text.lines().next().unwrap_or_default();
     let starts = [
         "Claude requested permissions to ",

@@ -20,7 +20,9 @@ pub(super) fn rank(
     if problems.iter().all(is_about_one_call) {
         problems.extend(unaffirmed);
     }
-    let denied = problems.iter().any(|problem| problem.reason == Reason::ToolDenied);
+    let position = |reason| problems.iter().position(|problem| problem.reason == reason);
+    let denied = position(Reason::ToolDenied)
+        .is_some_and(|denial| position(Reason::Cancelled).is_none_or(|end| denial < end));
     problems.sort_by_key(|problem| match problem.reason {
         Reason::ToolDenied => 1,
         // Some CLIs end the turn at a denial, which is then the cause.

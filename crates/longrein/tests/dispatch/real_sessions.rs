@@ -232,5 +232,5 @@ on_real_clis!(
 
 // OpenCode is told its conversation through the protocol, where no wrapper can swap the id.
 mod opencode {
-    on_real_clis!("opencode": repair_and_follow_up);
+    on_real_clis!("opencode": repair_and_follow_up, usage_of_a_stopped_run);
 }
