@@ -40,8 +40,12 @@ function nameOf(tool) {
 
 /** Only the database's main file is kept, and a run that is killed would leave it behind its log. */
 function checkpoint() {
-  using database = new Database(process.env.OPENCODE_DB);
-  database.run("PRAGMA wal_checkpoint(PASSIVE)");
+  try {
+    using database = new Database(process.env.OPENCODE_DB);
+    database.run("PRAGMA wal_checkpoint(PASSIVE)");
+  } catch {
+    // It is busy, and the next checkpoint serves.
+  }
 }
 
 /** @param {{type: string, properties: any}} event */
@@ -55,6 +59,7 @@ function report({ type, properties: { sessionID: sessionId, part, status, error 
     return;
   } else if (part.type === "step-start") {
     texts.clear();
+    checkpoint();
     send({ method: "_longrein/request", params: { sessionId } });
   } else if (part.type === "text") {
     texts.set(part.id, part.text);
@@ -90,6 +95,7 @@ export const Longrein = async () => ({
     send({ id, method: "_longrein/call", params });
     const { decision, systemMessage } = await answer;
     if (decision === "deny") throw new Error(systemMessage);
+    checkpoint();
   },
   async "shell.env"(_, output) {
     for (const [name, value] of Object.entries(env)) output.env[name] = value ?? undefined;
