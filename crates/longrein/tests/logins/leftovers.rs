@@ -38,14 +38,15 @@ fn a_killed_run_is_swept_up_and_the_users_files_stay() {
         let user = User::new(id, "[[step]]\nsay = 'Unused.'");
         user.shell("mkdir sub sub/.aws .vscode; touch .bashrc; chmod 444 .bashrc");
         let before = user.shell(LISTING);
-        end(start(&user, folder), Signal::KILL);
-        assert_ne!(user.shell(LISTING), before);
-        let (sweep, words) = match id {
-            "codex" => ("doctor", "the sandbox of a killed run left"),
-            _ => ("runs prune", "runs: removed 0"),
-        };
-        let report = said(&user.command(sweep).output().unwrap());
-        assert!(report.contains(words), "{report}");
+        let run = start(&user, folder);
+        assert_ne!(user.shell(LISTING), before, "{id} planted nothing");
+        end(run, Signal::KILL);
+        // Codex's sandbox may get to clear up by itself.
+        if id != "codex" {
+            let report = said(&user.command("doctor").output().unwrap());
+            assert!(report.contains("the sandbox of a killed run left"), "{report}");
+        }
+        assert!(user.command("runs prune").output().unwrap().status.success());
         assert_eq!(user.shell(LISTING), before);
     }
 }

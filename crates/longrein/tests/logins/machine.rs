@@ -10,7 +10,7 @@ const KEY: &str = "made-up-7f3a9c1e5b2d";
 /// `folder` is the CLI's, under the home folder, with `settings` in it.
 fn check(id: &str, folder: &str, settings: (&str, &str), login: (&str, &str), variables: &[&str]) {
     let script = format!(
-        "[[step]]\nshell = 'env > env.txt; echo changed >> ~/{folder}/{}; true'\n\
+        "[[step]]\nshell = 'env > env.txt'\n[[step]]\nshell = 'echo changed >> ~/{folder}/{}; true'\n\
          [[step]]\nsay = 'Tried.'",
         settings.0
     );
@@ -19,7 +19,8 @@ fn check(id: &str, folder: &str, settings: (&str, &str), login: (&str, &str), va
     for (name, contents) in [settings, login] {
         user.write(&format!("home/{folder}/{name}"), contents);
     }
-    let state = format!("cat ~/{folder}/{}; ls ~/{folder} | grep -v lock", settings.0);
+    // Asking a CLI for its version makes it create folders of its own there.
+    let state = format!("cat ~/{folder}/{}; ls -p ~/{folder} | grep -v -e lock -e /", settings.0);
     let before = user.shell(&state);
 
     let result = user.run("--preset code --guard=false --tolerate denials");
