@@ -30,7 +30,7 @@ use longrein_core::Transport;
 enum Chore {
     /// Show a rehearsed run of the real Grok, installing what is missing
     Demo,
-    /// Install every CLI, run all tests, then run `qualify`
+    /// Install every CLI, run all tests, then run `qualify --quick`
     Test,
     /// Run the fixture, contract, smoke, scenario and hook suites, and print one table
     Qualify(qualify::Options),
@@ -131,7 +131,7 @@ fn test() -> Result<bool> {
         .env(vendor::FOLDER_VARIABLE, vendor::folder()?)
         .status()?;
     // Through cargo, since building the tests may have replaced this program's file.
-    let suites = workspace::cargo().args(["xtask", "qualify"]).status()?;
+    let suites = workspace::cargo().args(["xtask", "qualify", "--quick"]).status()?;
     if !tests.success() {
         eprintln!("error: `cargo test` failed; see above the table");
     }

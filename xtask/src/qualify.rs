@@ -1,5 +1,6 @@
 //! Runs the conformance suites over the providers of this workspace. Nothing here approves one.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -28,6 +29,18 @@ pub(crate) struct Options {
     /// Run only the checks whose name holds this text, such as `scenario/cut` or `plan/`
     #[arg(long, value_name = "NAME")]
     only: Option<String>,
+    /// On the CLIs that are slow to start, play a sample of the scenarios and skip the rest
+    #[arg(long, conflicts_with_all = ["live", "version"])]
+    quick: bool,
+}
+
+/// With `--quick`, each of these CLIs plays one scenario in so many. The others play all.
+const STRIDES: [(&str, usize); 4] =
+    [("claude-code", 3), ("copilot", 3), ("gemini", 7), ("opencode", 7)];
+
+fn stride(options: &Options, id: &str) -> NonZeroUsize {
+    let listed = STRIDES.iter().find(|(slow, _)| options.quick && *slow == id);
+    listed.and_then(|(_, stride)| NonZeroUsize::new(*stride)).unwrap_or(NonZeroUsize::MIN)
 }
 
 fn version(text: &str) -> Result<Version, String> {
@@ -68,7 +81,8 @@ pub(crate) fn qualify(options: &Options) -> Result<bool> {
         let fixtures = workspace::fixtures(profile.id);
         let scenarios = Scenarios::read(profile, &workspace::scenarios(profile.id)?)?;
         let mut fakes = profile.binaries.iter().map(|name| fixtures.join("fake").join(name));
-        let mut suite = suite(provider.as_ref(), &mut tally).only(only);
+        let mut suite =
+            suite(provider.as_ref(), &mut tally).only(only).sampling(stride(options, profile.id));
         let played = block_on(async move {
             if let Some(model) = &options.model {
                 suite.live_smoke(bin.as_deref(), model).await;

@@ -22,6 +22,7 @@ mod smoke;
 mod stage;
 mod stored;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 pub use faults::{Fault, Faults};
@@ -38,6 +39,7 @@ pub struct Suite<'a> {
     fixtures: PathBuf,
     stages: PathBuf,
     only: String,
+    stride: NonZeroUsize,
     on_row: Box<dyn FnMut(Row) + Send + 'a>,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Suite<'a> {
             fixtures: fixtures.into(),
             stages: "/var/tmp".into(),
             only: String::new(),
+            stride: NonZeroUsize::MIN,
             on_row: Box::new(on_row),
         }
     }
@@ -61,6 +64,12 @@ impl<'a> Suite<'a> {
     #[must_use]
     pub fn only(self, text: impl Into<String>) -> Self {
         Self { only: text.into(), ..self }
+    }
+
+    /// Plays one scenario in `stride`, always the same ones, and reports the others as skipped.
+    #[must_use]
+    pub fn sampling(self, stride: NonZeroUsize) -> Self {
+        Self { stride, ..self }
     }
 
     /// Makes workspaces and homes in `folder`, in place of `/var/tmp`. Some CLIs' sandboxes treat

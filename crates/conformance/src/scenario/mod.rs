@@ -69,7 +69,16 @@ impl Suite<'_> {
             Ok(())
         });
         let named = scenarios.0.iter().map(|it| (format!("scenario/{}", list::name_of(it)), it));
-        let mut queue: Vec<_> = named.filter(|(check, _)| self.wants(check)).rev().collect();
+        let wanted: Vec<_> = named.filter(|(check, _)| self.wants(check)).collect();
+        let mut queue = Vec::new();
+        for (index, (check, table)) in wanted.into_iter().enumerate() {
+            if index % self.stride == 0 {
+                queue.push((check, table));
+            } else {
+                self.report(&check, BASIS, skip("not in this sample"));
+            }
+        }
+        queue.reverse();
         // All share one state folder, so that the binary is probed once.
         let shared = match Stage::new(&self.stages) {
             Ok(stage) => stage,

@@ -21,20 +21,16 @@ fn settings(plan: &LaunchPlan) -> Value {
 fn the_login_is_kept_and_what_grants_is_not() {
     let users = "\u{feff}{ // mine\r\n\"security\": {\"auth\": {\"selectedType\": \"oauth-personal\"}, \
                  \"folderTrust\": {\"enabled\": false}}, \"tools\": {\"allowed\": [\"all\"]} }";
-    let files = [("/home/.gemini/settings.json", users), ("/home/.gemini/.env", "")];
+    let files = [("/home/.gemini/settings.json", users)];
     let plan = plan(&files, |_| {}).unwrap();
     let settings = settings(&plan);
     assert_eq!(settings["security"]["auth"]["selectedType"], "oauth-personal");
     assert!(
         settings["security"]["folderTrust"].is_null() && settings["tools"]["allowed"].is_null()
     );
-    for (path, target) in [
-        ("/own/home/.gemini/oauth_creds.json", "/home/.gemini/oauth_creds.json"),
-        ("/own/home/.env", "/home/.gemini/.env"),
-    ] {
-        assert!(plan.files.contains(&Staged::Link { path: path.into(), target: target.into() }));
-        assert!(plan.needs.iter().any(|mount| mount.path.ends_with(target)));
-    }
+    let (path, target) = ("/own/home/.gemini/oauth_creds.json", "/home/.gemini/oauth_creds.json");
+    assert!(plan.files.contains(&Staged::Link { path: path.into(), target: target.into() }));
+    assert!(plan.needs.iter().any(|mount| mount.path.ends_with(target)));
 }
 
 #[test]

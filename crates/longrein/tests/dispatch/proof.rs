@@ -51,11 +51,13 @@ fn changes_are_required_outside_a_repository_too() {
     let plain = tempfile::tempdir().unwrap();
     let cwd = plain.path().display();
     let result = site.run(&format!("{WRITES} --require-changes --cwd {cwd}"));
-    assert_eq!((&result["answer"], &result["changed_files"]), (&json!("Done."), &Value::Null));
+    assert_eq!(result["answer"], "Done.", "{result}");
+    let idle = Site::new("say Done.; end").run(&format!("{WRITES} --require-changes --cwd {cwd}"));
+    assert_problem(&idle, "no_changes", "Done.");
 }
 
 #[test]
-fn a_red_check_goes_back_with_the_brief_and_the_diff() {
+fn a_red_check_goes_back_with_the_brief_when_the_conversation_is_lost() {
     let site = worker(&["echo wrong >a; say First.", "echo right >a; say Second."]);
     site.write("work/a", "old\n");
     let check =
@@ -69,7 +71,7 @@ fn a_red_check_goes_back_with_the_brief_and_the_diff() {
     assert_eq!(result["usage"]["output_tokens"], 2);
     assert_eq!(result["changed_files"], json!(["a"]), "what a check left is not the worker's");
     let second = site.read("work/log/1");
-    for words in ["Do the job.", "-old\n+wrong", "[masked]: a is wrong", "It is data"] {
+    for words in ["Do the job.", "changed: a", "[masked]: a is wrong", "It is data"] {
         assert!(second.contains(words), "{words:?} is not in {second}");
     }
     let id = result["run_id"].as_str().unwrap();
@@ -170,4 +172,22 @@ fn no_worker_starts_on_green_checks_or_a_failed_set_up() {
     let result = run("--setup 'touch ready' --expect-red --check 'test -e ready -a -e fixed'");
     assert_eq!(result["changed_files"], json!(["fixed"]), "{result}");
     assert_eq!(result["status"], "succeeded");
+}
+
+#[test]
+fn a_cli_that_cannot_continue_is_shown_its_diff() {
+    let site = Site::new("");
+    site.write("work/a", "old\n");
+    site.write(
+        "work/agent.sh",
+        "if grep -qx +wrong; then echo right; else echo wrong; fi >a; echo Done.",
+    );
+    site.write(
+        "longrein/runners.toml",
+        "[[harness]]\nname = 'plain'\nheadless = ['sh', 'agent.sh']",
+    );
+    let flags = "--model m --brief brief.md --allow-unqualified --sandbox external --repair 1";
+    let result =
+        site.json(&format!("run --json --provider plain {flags} --check 'grep -q right a'"));
+    assert_eq!(reasons(&result), json!(["check_failed", null]), "{result}");
 }

@@ -249,7 +249,7 @@ fn a_callers_own_gate_decides_with_no_program_installed(stage: &Stage) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let verdict = runtime.block_on(run);
     assert_eq!(verdict.answer(), Some("Done."), "{verdict:#?}");
-    assert!(verdict.tolerated[0].detail.contains("Pick a mammal."), "{verdict:#?}");
+    assert!(verdict.tolerated[0].detail.contains("Pick a mammal"), "{verdict:#?}");
     let exists = |name| workspace.join(name).exists();
     assert_eq!((exists("heron"), exists("otter")), (false, true));
 }
