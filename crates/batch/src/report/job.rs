@@ -75,7 +75,11 @@ impl JobReport {
         let state = match &record.pending {
             Some(_) if is_live => Some(JobState::Running),
             Some(_) => Some(JobState::Killed),
-            None if is_live && attempts.is_empty() && record.unmet.is_none() => {
+            None if is_live
+                && attempts.is_empty()
+                && record.unmet.is_none()
+                && record.passed_over.is_none() =>
+            {
                 Some(JobState::Queued)
             }
             None => None,

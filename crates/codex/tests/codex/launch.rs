@@ -6,6 +6,7 @@ use crate::{host, request};
 fn plan_with(config: &str) -> Result<LaunchPlan, Problem> {
     let mut host = host("/scratch".as_ref());
     host.files.insert("/home/.codex/config.toml".into(), config.into());
+    host.service.keys.extend(["OWN_KEY".to_owned()]);
     Codex.plan(&request(&[], &[]), &host)
 }
 

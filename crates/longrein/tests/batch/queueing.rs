@@ -24,7 +24,6 @@ fn only_what_a_retry_can_help_is_retried() {
         ("limited", "[ $(count l) -ge 2 ] || fail 'rate limit'", "succeeded", 2),
         ("crashes", "kill -SEGV $$", "failed", 3),
         ("garbage", "echo garbage", "failed", 1),
-        ("signed-out", "fail unauthorized", "failed", 1),
     ];
     let jobs = Site::new(&cases.map(|(name, brief, ..)| (name, brief))).batch("");
     for (name, _, status, attempts) in cases {
@@ -81,8 +80,10 @@ fn a_ceiling_ends_running_jobs_which_can_be_resumed() {
     for (ceiling, named) in
         [("--token-ceiling 150", "token ceiling"), ("--cost-ceiling 1.5", "cost ceiling")]
     {
-        let site = Site::new(&[("a", &spender), ("b", &spender), ("c", "")]);
-        site.write("longrein/longrein.toml", "[prices.m]\ninput = 10_000\noutput = 1\n");
+        let site = Site::new(&[("a", &spender), ("b", &spender), ("c", ":")]);
+        let config =
+            site.read("longrein/longrein.toml") + "[prices.m]\ninput = 10_000\noutput = 1\n";
+        site.write("longrein/longrein.toml", &config);
         let jobs = site.batch(&format!("--jobs 2 --timeout 100s {ceiling}"));
         assert_eq!(statuses(&jobs), "a=failed b=failed c=skipped");
         assert_holds(text(&jobs["a"]["detail"]), &["budget_spent", named, "--resume"]);

@@ -92,10 +92,11 @@ fn a_kill_at_any_moment_loses_and_repeats_nothing() {
         );
     }
     assert_eq!((succeeded_runs(&site), site.git("branch").lines().count()), (30, 31));
-    assert!(
-        site.entries("longrein/worktrees").is_empty()
-            && site.entries("work/.git/worktrees").is_empty()
-    );
+    // A KILL between a worker's end and its verdict leaves finished work, which is never deleted.
+    for kept in site.entries("longrein/worktrees") {
+        assert!(kept.join("x").exists(), "{} holds no work", kept.display());
+    }
+    assert!(site.entries("work/.git/worktrees").is_empty());
 }
 
 #[test]

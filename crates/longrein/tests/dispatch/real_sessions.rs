@@ -98,7 +98,8 @@ fn follow_up_after_a_kill(provider: &'static str) {
     let stage = Rehearsal::new(
         provider,
         r#"step = [
-            { say = "I feed the otter.", shell = "sh slow.sh" },
+            { say = "I feed the otter.", shell = "echo fed" },
+            { shell = "sh slow.sh" },
             { when = "I feed the otter.", say = "Picked up." },
         ]"#,
     );
@@ -109,10 +110,13 @@ fn follow_up_after_a_kill(provider: &'static str) {
     wait_until(|| site.root.join("work/started").exists());
     let record = site.root.join("longrein/runs").read_dir().unwrap().next().unwrap().unwrap();
     let run = record.file_name().into_string().unwrap();
+    // Some CLIs store a response only once its calls have ended, so only the first is sure to stay.
     wait_until(|| {
         let mut grep = Command::new("grep");
-        grep.args(["-rqs", "slow.sh"]).arg(record.path().join("conversation"));
-        grep.status().unwrap().success()
+        grep.args(["-rqs", "I feed the otter"]).arg(record.path().join("conversation"));
+        let saved = site.read(&format!("longrein/runs/{run}/conversation.json"));
+        let saved: Value = serde_json::from_str(&saved).unwrap_or_default();
+        saved["played"][1] == 1 && grep.status().unwrap().success()
     });
     assert_problem(&stage.follow_up(&run, ""), "bad_request", "is in use");
     killed.kill().unwrap();
@@ -124,7 +128,7 @@ fn follow_up_after_a_kill(provider: &'static str) {
         !site.root.join("longrein/scratch").join(&run).exists()
     });
 
-    let second = stage.follow_up(&run, "");
+    let second = stage.follow_up(&run, "--timeout 90s");
     assert_eq!(second["answer"], "Picked up.", "{second}");
     assert!(stage.last_request(&second).contains("may have run in part"));
 

@@ -58,7 +58,7 @@ impl Verify {
             Ok(found) if self.json => show_json(found)?,
             Ok(found) => show(describe(found))?,
             Err(error) if self.json => show_json(&json!({
-                "version": 1, "provider": self.provider, "verified": false, "error": crate::console::explained(&error),
+                "version": 1, "provider": self.provider, "verified": false, "error": crate::console::explained(error),
             }))?,
             Err(_) => {}
         }
