@@ -165,8 +165,10 @@ impl<'a> Stage<'a> {
         let file = self.site.locate(self.dialect, file);
         let config = self.dialect.add_hooks("", &HookCommand::new(script.to_string_lossy()))?;
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        // The CLI's own fail mode is to be seen, so the line's remedy becomes a comment.
-        fs::write(file, config.replace(" || ", " # "))?;
+        // The CLI's own fail mode is to be seen, so the line loses the shell that makes it fail closed.
+        let wrapped = config.split_once("/bin/sh -c ").zip(config.split_once("exit 2; }' "));
+        let bare = wrapped.map(|((before, _), (_, after))| format!("{before}{after}"));
+        fs::write(file, bare.unwrap_or(config))?;
         self.trust()?;
         let found = self.verify()?;
         let events = fs::read_to_string(log.path())?;

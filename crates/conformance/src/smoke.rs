@@ -67,7 +67,12 @@ impl Suite<'_> {
         let provider = self.provider;
         let found = dispatcher.installation(provider, bin).await.map_err(Miss::from);
         let finding = found.and_then(|found| {
-            let flags = provider.profile().flags.iter().copied();
+            let profile = provider.profile();
+            let flags = profile
+                .flags
+                .iter()
+                .copied()
+                .filter(|flag| !profile.subcommand_flags.contains(flag));
             let gone: Vec<_> = flags.filter(|flag| !found.flags.contains(*flag)).collect();
             require!(gone.is_empty(), "flags gone from the help: {}", gone.join(" "));
             match found.version {
