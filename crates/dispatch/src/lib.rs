@@ -162,6 +162,10 @@ impl Dispatcher {
     }
 }
 
+// As in the first release. A caller's gate or keeper is only ever shared, never changed from here.
+impl std::panic::UnwindSafe for Dispatcher {}
+impl std::panic::RefUnwindSafe for Dispatcher {}
+
 // Written out, because the environment holds secrets.
 impl std::fmt::Debug for Dispatcher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
