@@ -12,6 +12,7 @@ use serde_json::{Map, Value, json};
 use crate::{rehearsal, repository};
 
 const PLUGIN: &str = include_str!("plugin.js");
+const PROJECT: &str = ".opencode";
 const DATABASE: &str = "opencode.db";
 const SKILLS: [&str; 3] = [".opencode/skills", ".claude/skills", ".agents/skills"];
 
@@ -25,6 +26,9 @@ const INSTALLED: &str = r#"{"packages":{"":{"dependencies":{"@opencode-ai/plugin
 pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut probes = repository::probes(request, host);
     probes.push(Probe::Exists(login(host)));
+    if request.as_installed() {
+        probes.push(Probe::Exists(request.workspace.join(PROJECT)));
+    }
     probes
 }
 
@@ -43,6 +47,13 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     // A long command is the run's deadline's affair.
     plan.set("OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS", i32::MAX / 2);
     stage_folders(request, host, &mut plan);
+
+    let project = request.workspace.join(PROJECT);
+    if request.as_installed() && host.file(&project).is_some() {
+        // OpenCode dies where it cannot create a `.gitignore` there. A staged file brings one along.
+        let path = project.join(format!("longrein-{}", host.id));
+        plan.files.push(Staged::File { path, contents: String::new() });
+    }
 
     let mut config = config(request, host, &mut plan);
     let mut opening = Opening::new(request, host);
