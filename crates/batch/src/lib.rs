@@ -42,6 +42,6 @@ pub use names::Shard;
 pub use plan::{Context, Job, Plan, PlanFile, Settings};
 pub use prune::{prune_states, prune_worktrees};
 pub use record::{Attempt, Step};
-pub use report::{JobReport, JobState, JobStatus, Report, Summary};
+pub use report::{JobReport, JobState, JobStatus, Report, Summary, telling_line};
 pub use state::Start;
 pub use worktree::{Work, diff_of, preview_in_worktree, run_in_worktree, work_of};

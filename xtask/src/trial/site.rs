@@ -138,7 +138,7 @@ impl Site {
         self.command(folder, &self.program)
     }
 
-    /// `longrein run --preset code` in `folder`, playing `steps`. Add flags, then [`result`].
+    /// `longrein run --preset code` in `folder`, playing `steps`. Add flags, then `result`.
     pub(super) fn run(&self, folder: &str, id: &str, steps: Vec<toml::Table>) -> Result<Command> {
         let script = self.write("script.toml", &toml::toml! { step = steps }.to_string())?;
         let mut run = self.longrein(folder)?;

@@ -7,7 +7,8 @@ const STARTS: [&[&str]; 3] = [
     &["error", "Error", "fatal"],
 ];
 
-pub(super) fn telling_line(output: &str) -> Option<String> {
+/// The line of a failed command's output that best says why.
+pub fn telling_line(output: &str) -> Option<String> {
     let plain = without_colour(output);
     let lines: Vec<_> = plain.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     // Rust and Go name the test on one line, and say what was wrong on the next.

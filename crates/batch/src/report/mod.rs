@@ -15,6 +15,7 @@ use longrein_core::{Usage, printable};
 use longrein_dispatch::Places;
 use serde::Serialize;
 
+pub use cause::telling_line;
 pub use job::{JobReport, JobState, JobStatus};
 
 use crate::state::{Listed, MANIFEST, Manifest, State, default_states};

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use longrein_batch::Work;
+use longrein_batch::{Work, telling_line};
 use longrein_core::{Problem, Status, Verdict, one_line, printable};
 
 use crate::console::{json_line, tell};
@@ -116,8 +116,8 @@ pub(super) fn remarks(verdict: &Verdict) -> Vec<String> {
     for (number, round) in (1..verdict.rounds.len()).zip(&verdict.rounds) {
         let red = round.checks.iter().find(|check| !check.passed);
         lines.extend(red.map(|check| {
-            let said = check.output.trim_end().lines().last().unwrap_or_default();
-            format!("round {number}, handed back: {}: {}", check.command, one_line(said, 200))
+            let said = telling_line(&check.output).unwrap_or_default();
+            format!("round {number}, handed back: {}: {}", check.command, one_line(&said, 200))
         }));
     }
     let passed = verdict.checks.iter().filter(|check| check.passed);
