@@ -127,6 +127,14 @@ impl ToolCall {
         self.input.0.get_or_insert_with(|| digest(input));
         self
     }
+
+    /// The program of a command that is only plain words, which takes no shell parser to read.
+    #[doc(hidden)]
+    pub fn plain_program(&self) -> Option<&str> {
+        let is_plain = |c: char| c.is_alphanumeric() || " _-./+:,@=".contains(c);
+        let program = self.subject.split(' ').next().filter(|word| !word.contains('='))?;
+        (!program.is_empty() && self.subject.chars().all(is_plain)).then_some(program)
+    }
 }
 
 /// What a tool does.

@@ -104,7 +104,9 @@ fn the_waiver_covers_tools_alone_and_lists_them() {
     terms.waivers.tool_failures = true;
     let verdict = fed(&terms, "T F T U R a E").finish(Exit::Code(0), &mut |_| {});
     assert_eq!((verdict.answer(), verdict.tolerated.len()), (Some("a"), 2));
-    assert!(verdict.tolerated[1].detail.ends_with("--allow 'Bash(make *)' --allow 'Bash(ls)'"));
+    assert!(
+        verdict.tolerated[1].detail.ends_with("--allow for each command in it, or --preset code")
+    );
     assert_eq!(outcome(fed(&terms, "T F X R a E"), Exit::Code(0)), "!provider_error");
 }
 

@@ -99,43 +99,26 @@ impl Tools {
     }
 
     fn how_to_approve(&self, call: Option<&ToolCall>) -> String {
-        let Some(ToolCall { kind, subject, .. }) = call else {
+        let Some(call @ ToolCall { kind, subject, .. }) = call else {
             return "no rule approves it; add one with --allow".into();
         };
-        let rules = match kind {
-            ToolKind::Edit if !self.writes => {
+        let rule = match (kind, call.plain_program()) {
+            (ToolKind::Edit, _) if !self.writes => {
                 return format!("the run may not edit {subject}; pass --sandbox workspace-write");
             }
-            ToolKind::Shell => command_rules(subject),
-            ToolKind::Read => vec![format!("Read({subject})")],
-            ToolKind::Edit => vec![format!("Edit({subject})")],
-            ToolKind::Mcp => vec![format!("Mcp({subject})")],
-            ToolKind::Other => return "no rule can approve this tool".into(),
+            (ToolKind::Shell, Some(program)) if program == subject => format!("Bash({program})"),
+            (ToolKind::Shell, Some(program)) => format!("Bash({program} *)"),
+            (ToolKind::Shell, None) => {
+                return format!(
+                    "no rule approves `{subject}`; pass --allow for each command in it, or \
+                     --preset code"
+                );
+            }
+            (ToolKind::Read, _) => format!("Read({subject})"),
+            (ToolKind::Edit, _) => format!("Edit({subject})"),
+            (ToolKind::Mcp, _) => format!("Mcp({subject})"),
+            (ToolKind::Other, _) => return "no rule can approve this tool".into(),
         };
-        let flags: Vec<_> =
-            rules.iter().map(|rule| format!("--allow '{}'", rule.replace('\'', r"'\''"))).collect();
-        format!("no rule approves `{subject}`; pass {}", flags.join(" "))
+        format!("no rule approves `{subject}`; pass --allow '{}'", rule.replace('\'', r"'\''"))
     }
-}
-
-/// Rules that surely cover `command`, for a denial that was a CLI's own and not the gate's.
-fn command_rules(command: &str) -> Vec<String> {
-    let command = command.replace(" 2>&1", "");
-    if command.contains(['<', '>']) {
-        return vec!["Bash".into()];
-    }
-    let plain = |c: char| c.is_alphanumeric() || "_-./+".contains(c);
-    let quoted_list = command.contains(['\'', '"']) && command.contains(['&', '|', ';']);
-    let mut rules = Vec::new();
-    for part in command.split(['&', '|', ';']).map(str::trim).filter(|part| !part.is_empty()) {
-        let (program, arguments) = part.split_once(' ').unwrap_or((part, ""));
-        if quoted_list || !program.chars().all(plain) || arguments.contains(['$', '`', '\n']) {
-            return vec!["Bash".into()];
-        }
-        let rule = format!("Bash({program}{})", if arguments.is_empty() { "" } else { " *" });
-        if !rules.contains(&rule) {
-            rules.push(rule);
-        }
-    }
-    if rules.is_empty() { vec!["Bash".into()] } else { rules }
 }

@@ -111,11 +111,11 @@ impl Tool<'_> {
         let ours = |(_, pattern): &(_, &str)| said.contains(&format!("matching \"{pattern}\""));
         if said.starts_with("User cancelled") || UNRULED_WRITES.iter().any(ours) {
             return match call {
-                Some(call) if call.kind == ToolKind::Shell && beyond_rules(&call.subject) => {
+                Some(call) if call.kind == ToolKind::Shell && call.plain_program().is_none() => {
                     let detail = format!(
                         "`{}` was not approved. It needs an --allow rule for each command, and \
                          Grok approves none that redirects to a file, substitutes or uses `&`; \
-                         pass --transport acp, where it does",
+                         pass --transport acp, where it does and a denial names the missing rule",
                         call.subject
                     );
                     ToolOutcome::Denied { detail }
@@ -129,12 +129,6 @@ impl Tool<'_> {
             false => ToolOutcome::Failed { detail: said },
         }
     }
-}
-
-fn beyond_rules(command: &str) -> bool {
-    let harmless = ["2>&1", ">/dev/null", "> /dev/null", "&&"];
-    let rest = harmless.iter().fold(command.to_owned(), |rest, form| rest.replace(form, ""));
-    rest.contains(['>', '`', '&']) || rest.contains("$(") || rest.contains("| tee ")
 }
 
 /// The fault for a list of tools that holds more than the launch asked for.
