@@ -7,10 +7,13 @@
     feature = "codex",
     feature = "copilot",
     feature = "gemini",
-    feature = "grok"
+    feature = "grok",
+    feature = "opencode"
 ))]
 
 mod account;
+mod follow_ups;
+mod http_server;
 mod leftovers;
 mod machine;
 mod services;
