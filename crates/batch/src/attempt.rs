@@ -67,6 +67,7 @@ impl Shared {
         };
         record.unmet = None;
         record.passed_over = None;
+        record.due_again = false;
         let (job, route) = match self.get_ready(ticket, &mut launch, &mut record).await {
             Ok(ready) => ready,
             Err(problem) => {
@@ -152,9 +153,20 @@ impl Shared {
         let mut record = self.state.job(name)?;
         record.passed_over =
             Some(format!("{} was stopped by {}: {problem}", ticket.provider, problem.reason));
+        record.due_again = false;
         self.state.save_job(name, &record).await?;
         let fallback = self.resolve(ticket.job).ok().and_then(|job| job.fallback(ticket.route));
         Ok(Some(Setback { problem, retries: 0, backoff: Duration::ZERO, fallback }))
+    }
+
+    /// Stores whether the job waits for another attempt, for a report on the live batch.
+    pub(crate) async fn mark_due(&self, job: usize, due: bool) -> Result<(), Error> {
+        let name = self.plan.name_of(job);
+        let mut record = self.state.job(name)?;
+        if std::mem::replace(&mut record.due_again, due) == due {
+            return Ok(());
+        }
+        self.state.save_job(name, &record).await
     }
 
     /// Picks up a job's record where a killed process left it.

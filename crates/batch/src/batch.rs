@@ -133,16 +133,20 @@ impl Batch {
                             }
                             None => Progress::Finished { job },
                         });
+                        let mut stored = Ok(());
                         if succeeded {
                             for ticket in waiting.release(ticket.job, &shared.plan.graph) {
                                 queue.push(ticket);
                             }
-                        } else if next.is_none() && !*stop.borrow() {
+                        } else if next.is_some() {
+                            stored = shared.mark_due(ticket.job, true).await;
+                        } else if !*stop.borrow() {
                             let skipped = waiting.abandon(ticket.job, &shared.plan.graph);
-                            if let Err(error) = skip(&shared, skipped, name(ticket), &*tell).await {
-                                failure.get_or_insert(error);
-                                stop.send_replace(true);
-                            }
+                            stored = skip(&shared, skipped, name(ticket), &*tell).await;
+                        }
+                        if let Err(error) = stored {
+                            failure.get_or_insert(error);
+                            stop.send_replace(true);
                         }
                     }
                     Ok((_, Err(error))) => {
@@ -169,8 +173,12 @@ impl Batch {
             due = queue.next_change(now).filter(|_| open);
         }
 
-        let retries = queue.into_waiting().filter(|ticket| !ticket.is_first());
-        retries.for_each(|ticket| tell(Progress::Finished { job: name(ticket) }));
+        for ticket in queue.into_waiting() {
+            failure = failure.or(shared.mark_due(ticket.job, false).await.err());
+            if !ticket.is_first() {
+                tell(Progress::Finished { job: name(ticket) });
+            }
+        }
         let mut manifest = shared.manifest.clone();
         manifest.stopped = match shared.spending.exhausted() {
             _ if failure.is_some() => Some("results could not be stored".into()),
@@ -216,7 +224,10 @@ async fn fill_queue(shared: &Shared, tell: &impl Fn(Progress)) -> Result<(Queue,
         // Stored before any need runs again, so that no KILL leaves a success on older work.
         if record.unmet.take().is_some() || (unmet > 0 && !record.attempts.is_empty()) {
             record.outdate();
+            record.due_again = false;
             shared.state.save_job(&listed.name, &record).await?;
+        } else if !record.attempts.is_empty() {
+            shared.mark_due(index, true).await?;
         }
         let provider = resolved.map_or("", |job| job.routes[0].provider.profile().id);
         match unmet {

@@ -28,6 +28,9 @@ pub(crate) struct JobRecord {
     /// Why its provider had been stopped, if that is why it did not start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) passed_over: Option<String>,
+    /// The batch means to try it again. That counts only while the batch is live.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) due_again: bool,
 }
 
 impl JobRecord {

@@ -19,12 +19,19 @@ pub trait Keeper: Send + Sync {
     /// Before each turn of the worker. The first call follows the set-up and `expect_red`.
     fn before_turn<'a>(&'a self, staged: &'a [PathBuf]) -> Kept<'a, ()>;
 
-    /// After a turn that nothing has failed, also when there is no check.
-    fn before_checks<'a>(&'a self, staged: &'a [PathBuf]) -> Kept<'a, ()>;
+    /// After a turn that nothing has failed, also when there is no check. `true` means that the
+    /// set-up must run again before the checks.
+    fn before_checks<'a>(&'a self, staged: &'a [PathBuf]) -> Kept<'a, bool>;
 
-    /// After the checks, however they ended, with the problem of one that failed, to which it may
-    /// add advice. `true` means that they passed but changed the work, and must run again.
-    fn after_checks<'a>(&'a self, failure: Option<&'a mut Problem>) -> Kept<'a, bool>;
+    /// After the set-up has run again, and passed.
+    fn after_set_up(&self) -> Kept<'_, ()>;
+
+    /// How what the checks see differs from what the worker left, which may be why one fails.
+    fn hidden_from_checks(&self) -> Vec<String>;
+
+    /// After the checks, however they ended. `true` means that they passed but changed the work,
+    /// and must run again.
+    fn after_checks(&self, passed: bool) -> Kept<'_, bool>;
 
     /// Adds notes to the verdict, before it is recorded.
     fn describe(&self, verdict: &mut Verdict);

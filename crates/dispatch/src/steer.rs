@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use longrein_core::{Event, InvocationId, Judge, Problem, Provider, Source};
 
+use crate::record::file_name;
 use crate::recorded::each_chunk;
 use crate::stored::cannot_write;
 use crate::{Dispatcher, Record, RecordedTurn};
@@ -85,7 +86,7 @@ impl Record {
             let mut stdout = None;
             loop {
                 // Asked first, so that the last read has everything.
-                let is_over = !self.is_running() || self.turns()?.len() > number;
+                let is_over = !self.is_running() || self.has_begun_turn(number + 1);
                 read_on(turn, &mut stdout, |bytes| judge.feed(Source::Stdout, bytes, &mut observe))
                     .map_err(|cause| {
                         Problem::bad_request(format!("cannot read run {}: {cause}", self.id()))
@@ -108,7 +109,7 @@ fn read_on(
     each: impl FnMut(&[u8]),
 ) -> io::Result<()> {
     if file.is_none() {
-        *file = File::open(turn.folder.join("stdout")).ok();
+        *file = File::open(turn.folder.join(file_name(Source::Stdout))).ok();
     }
     file.as_mut().map_or(Ok(()), |file| each_chunk(file, each))
 }

@@ -36,6 +36,10 @@ pub(crate) struct Ledger {
     pub(crate) provided: Vec<OsString>,
     /// When the last of that was written.
     pub(crate) provided_by: Option<SystemTime>,
+    /// The folders of dependencies that the set-up made.
+    pub(crate) installed: Vec<OsString>,
+    /// The set-up had to make them again for the last checks.
+    pub(crate) reinstalled: bool,
     /// The tracked files that the set-up changed, each with its new mode and object.
     pub(crate) set_up_edits: Vec<(OsString, String)>,
     /// What git ignored before the worker came.

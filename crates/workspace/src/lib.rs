@@ -29,4 +29,4 @@ pub use make::Recipe;
 pub use origin::Origin;
 pub use repository::{BRANCHES, JobRepository, KeptRepositories};
 pub use survey::Proposal;
-pub use work::{Committed, Diff, Workspace};
+pub use work::{Committed, Diff, Message, Workspace};

@@ -172,6 +172,11 @@ impl Origin {
         self.source.commit(revision)
     }
 
+    /// The contents of a file that this repository has stored under the name `object`.
+    pub fn blob(&self, object: &str) -> io::Result<Vec<u8>> {
+        Git::inside(&self.source.common)?.bytes(&["cat-file", "blob", "--end-of-options", object])
+    }
+
     /// The commit at the tip of a branch, if there is such a branch.
     pub fn tip(&self, branch: &str) -> io::Result<Option<String>> {
         self.source.tip(branch)

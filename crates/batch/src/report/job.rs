@@ -34,12 +34,12 @@ impl fmt::Display for JobStatus {
     }
 }
 
-/// Where a job is that has no result yet.
+/// Where a job is that has no final result yet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum JobState {
-    /// A live batch has yet to start it.
+    /// A live batch has yet to start it, or its next attempt.
     Queued,
     /// A live batch is running it.
     Running,
@@ -55,7 +55,7 @@ pub struct JobReport {
     pub name: String,
     /// How it stands.
     pub status: JobStatus,
-    /// Tells apart the jobs that are skipped or unfinished.
+    /// Where it is, if its status is not final.
     pub state: Option<JobState>,
     /// Why it has not succeeded.
     pub detail: Option<String>,
@@ -72,9 +72,11 @@ impl JobReport {
         is_live: bool,
     ) -> Self {
         let attempts = record.attempts.split_off(record.stale(fingerprint));
+        let has_succeeded = attempts.last().is_some_and(|last| last.result.answer().is_some());
         let state = match &record.pending {
             Some(_) if is_live => Some(JobState::Running),
             Some(_) => Some(JobState::Killed),
+            None if is_live && record.due_again && !has_succeeded => Some(JobState::Queued),
             None if is_live
                 && attempts.is_empty()
                 && record.unmet.is_none()

@@ -198,8 +198,11 @@ pub struct Summary {
     pub skipped: usize,
     pub unfinished: usize,
     pub missing: usize,
-    /// The skipped jobs that a live batch has yet to start.
+    /// The jobs that a live batch has yet to start, or to try again.
     pub queued: usize,
+    /// How many of those count as failed, and as refused. The others count as skipped.
+    #[serde(skip)]
+    due_again: (usize, usize),
     /// The unfinished jobs that a live batch is running. The others were killed.
     pub running: usize,
     /// The successes whose model was a script.
@@ -217,7 +220,11 @@ impl Summary {
     pub fn add(&mut self, job: &JobReport) {
         self.jobs += 1;
         self.usage += job.usage();
-        self.queued += usize::from(job.state == Some(JobState::Queued));
+        if job.state == Some(JobState::Queued) {
+            self.queued += 1;
+            self.due_again.0 += usize::from(job.status == JobStatus::Failed);
+            self.due_again.1 += usize::from(job.status == JobStatus::Refused);
+        }
         self.running += usize::from(job.state == Some(JobState::Running));
         self.without_cost += usize::from(job.lacks_cost());
         if let Some(success) = job.result().filter(|verdict| verdict.answer().is_some()) {
@@ -250,12 +257,13 @@ impl fmt::Display for Summary {
                 write!(f, " ({count} {how})")?;
             }
         }
+        let (failed, refused) = self.due_again;
         let others = [
-            (self.failed, "failed"),
-            (self.refused, "refused"),
+            (self.failed - failed, "failed"),
+            (self.refused - refused, "refused"),
             (self.running, "running"),
             (self.queued, "queued"),
-            (self.skipped - self.queued, "skipped"),
+            (self.skipped + failed + refused - self.queued, "skipped"),
             (self.unfinished - self.running, "killed"),
             (self.missing, "missing"),
         ];

@@ -1,9 +1,11 @@
 //! Tells a job's repository what its run is about to do.
 
+use std::io;
 use std::path::PathBuf;
 
 use longrein_core::{Problem, Reason, Request, Verdict};
 use longrein_dispatch::{Dispatcher, Keeper, Kept};
+use longrein_workspace::Workspace;
 
 use super::{StoredWork, Worktree};
 
@@ -31,6 +33,16 @@ impl JobKeeper {
             must_change: request.require_changes,
         }
     }
+
+    /// A step without which the work cannot be brought back.
+    async fn step<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&mut Workspace) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.worktree
+            .with(|workspace| step(workspace).map_err(|cause| workspace.lost(&cause)))
+            .await
+    }
 }
 
 impl Keeper for JobKeeper {
@@ -53,34 +65,30 @@ impl Keeper for JobKeeper {
         })
     }
 
-    fn before_checks<'a>(&'a self, staged: &'a [PathBuf]) -> Kept<'a, ()> {
+    fn before_checks<'a>(&'a self, staged: &'a [PathBuf]) -> Kept<'a, bool> {
         let (staged, checked) = (staged.to_vec(), self.checked);
         Box::pin(async move {
             let fixing = self.worktree.with(move |files| files.before_checks(checked, &staged));
-            if fixing.await? || !self.must_change {
-                return Ok(());
+            if !fixing.await? && self.must_change {
+                let detail = "none of the worker's changes would be committed: they are to files \
+                              that the set-up made, that git ignores or that look like secrets";
+                return Err(Problem::new(Reason::NoChanges, detail));
             }
-            let detail = "none of the worker's changes would be committed: they are to files that \
-                          the set-up made, that git ignores or that look like secrets";
-            Err(Problem::new(Reason::NoChanges, detail))
+            Ok(checked && self.step(Workspace::drop_changed_dependencies).await?)
         })
     }
 
-    fn after_checks<'a>(&'a self, failure: Option<&'a mut Problem>) -> Kept<'a, bool> {
+    fn after_set_up(&self) -> Kept<'_, ()> {
+        Box::pin(self.step(Workspace::after_install))
+    }
+
+    fn hidden_from_checks(&self) -> Vec<String> {
+        self.worktree.read(|workspace| workspace.hidden_from_checks())
+    }
+
+    fn after_checks(&self, passed: bool) -> Kept<'_, bool> {
         Box::pin(async move {
-            if !self.checked {
-                return Ok(false);
-            }
-            let mut advised = failure.as_deref().cloned();
-            let step = self.worktree.with(move |workspace| {
-                let again = workspace.after_checks(advised.as_mut());
-                (again.map_err(|cause| workspace.lost(&cause)), advised)
-            });
-            let (again, advised) = step.await;
-            if let Some((failure, advised)) = failure.zip(advised) {
-                *failure = advised;
-            }
-            again
+            Ok(self.checked && self.step(move |workspace| workspace.after_checks(passed)).await?)
         })
     }
 

@@ -11,7 +11,7 @@ use longrein_core::{
     Event, InvocationId, Preset, Problem, Provider, Report, Request, Status, Verdict,
 };
 use longrein_dispatch::Dispatcher;
-use longrein_workspace::{JobRepository, Origin, Recipe, Workspace};
+use longrein_workspace::{JobRepository, Message, Origin, Recipe, Workspace};
 
 use self::keeper::JobKeeper;
 pub(crate) use self::single::without_worktree_options;
@@ -108,8 +108,12 @@ impl Worktree {
             return work;
         }
         let mask = |text: &str| dispatcher.mask(provider, request, text);
-        let message =
-            verdict.answer().map(|answer| mask(&message(subject, answer, request, verdict)));
+        let message = verdict.answer().map(|answer| {
+            let subject = if subject.is_empty() { "Work on a brief" } else { subject };
+            let run = verdict.run_id.as_ref().map_or("", InvocationId::as_str);
+            let trailers = format!("Worker: {} {}\nRun: {run}", verdict.provider, request.model);
+            Message::new(mask(subject), mask(&summary(answer, request)), mask(&trailers))
+        });
         let (diff, committed, notes) = self
             .with(move |workspace| {
                 let diff = workspace.diff().unwrap_or_default();
@@ -167,7 +171,7 @@ impl Worktree {
     }
 }
 
-fn message(subject: &str, answer: &str, request: &Request, verdict: &Verdict) -> String {
+fn summary(answer: &str, request: &Request) -> String {
     let report = serde_json::from_str::<serde_json::Value>(answer).unwrap_or_default();
     let summary = match request.report {
         Report::Text => answer,
@@ -179,12 +183,7 @@ fn message(subject: &str, answer: &str, request: &Request, verdict: &Verdict) ->
         length += line.len() + 1;
         length <= MAX_SUMMARY_BYTES
     });
-    let summary = lines.map(longrein_core::printable).collect::<Vec<_>>().join("\n");
-    let run = verdict.run_id.as_ref().map_or("", InvocationId::as_str);
-    let trailers = format!("Worker: {} {}\nRun: {run}\n", verdict.provider, request.model);
-    let subject = if subject.is_empty() { "Work on a brief" } else { subject };
-    let parts = [subject, &summary, &trailers].into_iter().filter(|part| !part.is_empty());
-    parts.collect::<Vec<_>>().join("\n\n")
+    lines.map(longrein_core::printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Removes the repository, unless `work` names it.

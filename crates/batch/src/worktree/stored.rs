@@ -5,7 +5,7 @@ use std::path::Path;
 
 use longrein_core::{Problem, Reason};
 use longrein_dispatch::Record;
-use longrein_workspace::JobRepository;
+use longrein_workspace::{JobRepository, Origin};
 use serde::{Deserialize, Serialize};
 
 use super::{Work, blocking};
@@ -51,11 +51,17 @@ pub fn work_of(record: &Record) -> Option<Work> {
     Some(work)
 }
 
-/// The whole patch of a run with a repository of its own: its commit, or else its files as they
-/// are now. `None` for any other run. Secrets in it are not masked.
+/// The whole patch of a run. With a repository of its own, that is its commit, or else its files as
+/// they are now. `None` for a run in place that has not ended, or kept none. Secrets in it are not
+/// masked.
 pub async fn diff_of(record: &Record) -> Result<Option<String>, Problem> {
     let Some(StoredWork { repository, work, .. }) = StoredWork::read(record)? else {
-        return Ok(None);
+        let record = record.clone();
+        return blocking(move || {
+            let origin = Origin::around(&record.request().workspace, None).ok();
+            record.patch(|blob| origin.as_ref()?.blob(blob).ok())
+        })
+        .await;
     };
     let id = record.id().clone();
     blocking(move || {

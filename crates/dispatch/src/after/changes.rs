@@ -16,6 +16,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ignore::{WalkBuilder, WalkState};
 
 use super::index::{self, Blob};
+use super::patch::Contents;
 
 const MAX_FILES: usize = 200_000;
 
@@ -28,6 +29,19 @@ const MAX_HASHED_FILE: u64 = 1 << 20;
 /// converts, and then any write counts as a change.
 const FEW_FILES: usize = 2000;
 
+/// How much a snapshot learns of each file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Depth {
+    /// Enough to see that it was written.
+    Stamps,
+    /// Enough to see that its contents changed.
+    Hashes,
+    /// Enough for a patch, with git's help.
+    UnstoredTexts,
+    /// Enough for a patch.
+    AllTexts,
+}
+
 /// The files of a workspace that git does not ignore.
 pub(crate) struct Snapshot {
     workspace: PathBuf,
@@ -35,6 +49,7 @@ pub(crate) struct Snapshot {
     taken: SystemTime,
     /// By their whole paths.
     files: HashMap<OsString, (Stamp, Option<Blob>)>,
+    texts: HashMap<OsString, Contents>,
 }
 
 #[derive(PartialEq)]
@@ -62,22 +77,27 @@ impl Stamp {
 
 impl Snapshot {
     /// `None` past the limit on files. `skipped` are longrein's own.
-    pub(crate) fn take(workspace: PathBuf, skipped: Vec<PathBuf>, writes: bool) -> Option<Self> {
-        let mut snapshot =
-            Self { workspace, skipped, taken: SystemTime::now(), files: HashMap::new() };
+    pub(crate) fn take(workspace: PathBuf, skipped: Vec<PathBuf>, depth: Depth) -> Option<Self> {
+        let (files, texts) = Default::default();
+        let mut snapshot = Self { workspace, skipped, taken: SystemTime::now(), files, texts };
         let files = snapshot.walk(|path, stamp| (path.into_os_string(), (stamp, None)))?;
         snapshot.files.extend(files);
-        if !writes {
+        if depth == Depth::Stamps {
             return Some(snapshot);
         }
-        if snapshot.files.len() > FEW_FILES {
+        if depth != Depth::AllTexts {
             snapshot.ask_the_index();
         }
-        let mut budget = HASH_BUDGET;
-        for (path, (stamp, contents)) in &mut snapshot.files {
-            if contents.is_none() && stamp.bytes <= budget.min(MAX_HASHED_FILE) {
-                budget -= stamp.bytes;
-                *contents = hash(path.as_ref(), stamp);
+        let (mut budget, reads_all) = (HASH_BUDGET, snapshot.files.len() <= FEW_FILES);
+        for (path, (stamp, blob)) in &mut snapshot.files {
+            if (blob.is_some() && !reads_all) || stamp.bytes > budget.min(MAX_HASHED_FILE) {
+                continue;
+            }
+            budget -= stamp.bytes;
+            let Some(bytes) = read(path.as_ref(), stamp) else { continue };
+            let stored = blob.replace(index::blob_of(&bytes));
+            if depth >= Depth::UnstoredTexts && stored != *blob {
+                snapshot.texts.insert(path.clone(), Contents::of(bytes));
             }
         }
         Some(snapshot)
@@ -129,7 +149,7 @@ impl Snapshot {
             return true;
         }
         let alike = (now.bytes, now.mode) == (then.bytes, then.mode);
-        alike && contents.is_some() && hash(path, now) == *contents
+        alike && contents.is_some() && read(path, now).map(|now| index::blob_of(&now)) == *contents
     }
 
     /// Whether the file at this path in the workspace was there.
@@ -137,11 +157,16 @@ impl Snapshot {
         self.files.contains_key(self.workspace.join(relative).as_os_str())
     }
 
-    /// The whole path of each file that was there, in order.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        let mut paths: Vec<_> = self.files.keys().collect();
-        paths.sort_unstable();
-        paths.into_iter().map(PathBuf::from)
+    pub(super) fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// What the file at this path in the workspace held, and its mode.
+    pub(super) fn then(&self, relative: &str) -> (Contents, u32) {
+        let path = self.workspace.join(relative).into_os_string();
+        let Some((stamp, blob)) = self.files.get(&path) else { return (Contents::Absent, 0) };
+        let stored = blob.map_or(Contents::Other, |blob| Contents::Blob(hex::encode(blob)));
+        (self.texts.get(&path).cloned().unwrap_or(stored), stamp.mode)
     }
 
     /// The sandbox of another run in this workspace holds the place of settings with such files.
@@ -185,12 +210,11 @@ impl Snapshot {
     }
 }
 
-fn hash(path: &Path, stamp: &Stamp) -> Option<Blob> {
-    let contents = match rustix::fs::FileType::from_raw_mode(stamp.mode as _) {
-        rustix::fs::FileType::RegularFile => fs::read(path).ok()?,
-        _ => fs::read_link(path).ok()?.into_os_string().into_vec(),
-    };
-    Some(index::blob_of(&contents))
+fn read(path: &Path, stamp: &Stamp) -> Option<Vec<u8>> {
+    match rustix::fs::FileType::from_raw_mode(stamp.mode as _) {
+        rustix::fs::FileType::RegularFile => fs::read(path).ok(),
+        _ => Some(fs::read_link(path).ok()?.into_os_string().into_vec()),
+    }
 }
 
 #[cfg(test)]
@@ -223,7 +247,7 @@ mod tests {
             });
             assert_eq!(vouched, FEW_FILES);
 
-            let snapshot = Snapshot::take(top.clone(), Vec::new(), true).unwrap();
+            let snapshot = Snapshot::take(top.clone(), Vec::new(), Depth::Hashes).unwrap();
             shell("echo 1 | tee same >edited; rm gone; echo hidden >.gitignore");
             assert_eq!(snapshot.changes().unwrap(), [".gitignore", "edited", "gone"]);
         }

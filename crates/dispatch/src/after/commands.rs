@@ -22,22 +22,23 @@ pub(crate) struct Commands<'a> {
 
 /// A command that did not pass. Its text is masked.
 pub(crate) struct Red {
+    /// "check" or "set-up command".
+    pub(crate) what: &'static str,
     pub(crate) command: String,
     /// As in "exited with code 1".
     pub(crate) how: String,
     /// The useful part of its output.
     pub(crate) excerpt: String,
+    /// What else may explain it, a line each.
+    pub(crate) hints: Vec<String>,
     end: String,
 }
 
 impl Red {
-    pub(crate) fn check_failed(&self) -> Problem {
-        self.problem(Reason::CheckFailed, "check")
-    }
-
-    fn problem(&self, reason: Reason, what: &str) -> Problem {
-        let Self { command, how, end, .. } = self;
-        Problem::new(reason, format!("the {what} `{command}` {how}\n{}", end.trim()).trim_end())
+    pub(crate) fn problem(&self, reason: Reason) -> Problem {
+        let Self { what, command, how, hints, end, .. } = self;
+        let failure = format!("the {what} `{command}` {how}\n{}", end.trim());
+        Problem::new(reason, format!("{}\n{}", failure.trim_end(), hints.join("\n")).trim_end())
     }
 }
 
@@ -51,14 +52,14 @@ impl<'a> Commands<'a> {
         Self { prepared, secrets, limit }
     }
 
-    /// Runs each set-up command in turn.
-    pub(crate) async fn set_up(&self, commands: &[String]) -> Result<(), Problem> {
+    /// Runs each set-up command in turn, up to the first that fails.
+    pub(crate) async fn set_up(&self, commands: &[String]) -> Result<Option<Red>, Problem> {
         for command in commands {
             if let (_, Some(red)) = self.run(command, Stint::SetUp).await? {
-                return Err(red.problem(Reason::SetupFailed, "set-up command"));
+                return Ok(Some(red));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Runs each check in turn, up to the first that fails.
@@ -106,6 +107,8 @@ impl<'a> Commands<'a> {
         }
         let end = end(SHOWN_OUTPUT_BYTES).to_owned();
         let excerpt = blocking(move || excerpt(&output)).await;
-        Ok((result, Some(Red { command: secrets.mask(command), how, excerpt, end })))
+        let what = if stint == Stint::SetUp { "set-up command" } else { "check" };
+        let command = secrets.mask(command);
+        Ok((result, Some(Red { what, command, how, excerpt, hints: Vec::new(), end })))
     }
 }

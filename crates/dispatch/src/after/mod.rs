@@ -6,16 +6,16 @@ mod commands;
 mod excerpt;
 mod form;
 mod index;
-mod originals;
+mod patch;
 mod protected;
 mod test_files;
 
 use std::path::Path;
 
-pub(crate) use changes::Snapshot;
+pub(crate) use changes::{Depth, Snapshot};
 pub(crate) use commands::{Commands, Red};
 pub(crate) use form::Form;
-pub(crate) use originals::Originals;
+pub(crate) use patch::Changes;
 pub(crate) use protected::Protected;
 pub(crate) use test_files::bears_on_checks;
 

@@ -193,6 +193,10 @@ impl Record {
         }
     }
 
+    pub(crate) fn has_begun_turn(&self, number: usize) -> bool {
+        turn_folder(&self.folder, number).join(TURN_OPENING).exists()
+    }
+
     /// The raw output of one source, turn after turn.
     pub fn output(&self, source: Source) -> io::Result<Box<dyn io::Read + Send>> {
         let mut all: Box<dyn Read + Send> = Box::new(io::empty());
@@ -207,7 +211,7 @@ fn turn_folder(record: &Path, number: usize) -> PathBuf {
     record.join(format!("turn-{number}"))
 }
 
-fn file_name(source: Source) -> &'static str {
+pub(crate) fn file_name(source: Source) -> &'static str {
     match source {
         Source::Stdout => "stdout",
         Source::Stderr => "stderr",

@@ -51,15 +51,16 @@ pub(super) fn is_repairable(problem: &Problem) -> bool {
 
 /// The brief that hands a failed check back.
 pub(super) fn failed_check(red: &Red) -> String {
-    let Red { command, how, excerpt, .. } = red;
+    let Red { what, command, how, excerpt, hints, .. } = red;
+    let hints: String = hints.iter().map(|hint| format!("{hint}\n\n")).collect();
     // The flag is for the user.
     let how = how.split(';').next().unwrap_or(how);
     format!(
-        "The work is not done: after your turn, this check {how}.\n\n    {command}\n\n{}\n\
-         Find the cause and fix it. Do not weaken, skip or delete a test to make it pass. All \
+        "The work is not done: after your turn, this {what} {how}.\n\n    {command}\n\n{}\n\
+         {hints}Find the cause and fix it. Do not weaken, skip or delete a test to make it pass. All \
          checks will run again. Your last message replaces the earlier one, so let it answer the \
          whole brief.",
-        as_data("The check's output", excerpt)
+        as_data(&format!("The {what}'s output"), excerpt)
     )
 }
 

@@ -170,6 +170,12 @@ impl<'a> Session<'a> {
         let Some(ending) = earlier.pop() else { return verdict };
         if let Some(keeper) = &self.run.dispatcher.keeper {
             keeper.describe(&mut verdict);
+        } else if let Some(changed) =
+            verdict.changed_files.clone().filter(|files| !files.is_empty())
+        {
+            let recorded =
+                self.baseline.record_diff(changed, self.record.path(), &self.run.secrets);
+            verdict.notes.extend(recorded.await.err().map(|problem| problem.detail));
         }
         self.record.close(Closing { version: stored::VERSION, ending, earlier, verdict })
     }
@@ -280,8 +286,7 @@ impl<'a> Session<'a> {
             self.request.brief = brief.clone();
         }
         if is_afresh {
-            let diff = self.baseline.diff().await;
-            let diff = self.run.secrets.mask(&diff);
+            let diff = self.baseline.diff(&self.run.secrets).await;
             request.brief = briefing::afresh(&self.briefs, &diff, brief.as_str()).try_into()?;
         }
         self.run.resume(self.conversation.as_ref(), &request);

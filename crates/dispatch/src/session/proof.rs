@@ -7,23 +7,26 @@ use std::sync::Arc;
 use longrein_core::{CheckResult, Preset, Problem, Reason, Request, Status, Verdict, one_line};
 
 use super::run::{Run, blocking};
+use crate::Keeper;
 use crate::after::{
-    Commands, Originals, Protected, Red, Snapshot, bears_on_checks, is_cache, listed,
+    Changes, Commands, Depth, Protected, Red, Snapshot, bears_on_checks, is_cache, listed,
 };
 use crate::prepare::Prepared;
 use crate::project::joined;
+use crate::secrets::Secrets;
 use crate::supervise::{Turn, interrupted};
 
 /// How often checks that change the work run again, before the work counts as never settling.
 const MAX_CHECK_PASSES: usize = 4;
+
+const MAX_BRIEFED_DIFF_BYTES: usize = 32 << 10;
+const MAX_RECORDED_DIFF_BYTES: usize = 16 << 20;
 
 /// The workspace as the worker first finds it.
 pub(super) struct Baseline {
     files: Option<Arc<Snapshot>>,
     in_repository: bool,
     protected: Option<Arc<Protected>>,
-    /// For a CLI that cannot continue, and must be shown its work.
-    originals: Option<Arc<Originals>>,
     /// What changed during the turns, as against during the checks between them.
     touched: BTreeSet<String>,
     notes: Vec<String>,
@@ -41,23 +44,36 @@ pub(super) struct Proof {
 }
 
 impl Run<'_> {
-    /// Runs the set-up commands, and returns whether there were any.
+    /// Runs the set-up commands, unless an earlier run did. Returns whether any ran.
     pub(super) async fn set_up(&mut self, prepared: &Prepared) -> Result<bool, Problem> {
-        let request = &prepared.request;
-        let commands = match (&self.dispatcher.keeper, &request.project) {
-            (Some(keeper), _) if keeper.is_set_up() => Vec::new(),
-            (Some(_), Some(project)) => joined(&project.setup, &request.setup),
-            (None, _) if request.continues.is_some() => Vec::new(),
-            _ => request.setup.clone(),
+        let is_set_up = match &self.dispatcher.keeper {
+            Some(keeper) => keeper.is_set_up(),
+            None => prepared.request.continues.is_some(),
         };
-        if commands.is_empty() {
+        if is_set_up || self.set_up_commands(&prepared.request).is_empty() {
             return Ok(false);
         }
+        match self.install(prepared).await? {
+            Some(red) => Err(red.problem(Reason::SetupFailed)),
+            None => Ok(true),
+        }
+    }
+
+    /// A `[project]` sets up only a job's own repository.
+    fn set_up_commands(&self, request: &Request) -> Vec<String> {
+        match request.project.as_ref().filter(|_| self.dispatcher.keeper.is_some()) {
+            Some(project) => joined(&project.setup, &request.setup),
+            None => request.setup.clone(),
+        }
+    }
+
+    async fn install(&mut self, prepared: &Prepared) -> Result<Option<Red>, Problem> {
+        let commands = self.set_up_commands(&prepared.request);
         let runner = Commands::new(self.provider, prepared, &self.secrets);
         tokio::select! {
             biased;
             () = &mut self.interrupt => Err(interrupted()),
-            done = runner.set_up(&commands) => done.map(|()| true),
+            red = runner.set_up(&commands) => red,
         }
     }
 
@@ -85,19 +101,22 @@ impl Run<'_> {
             || (request.external.already_isolated && !request.writes())
             || request.require_changes
             || request.repair > 0;
-        let files = if is_needed { self.snapshot(prepared).await } else { None };
+        let depth = if request.repair > 0 && prepared.plan.conversation.is_none() {
+            // A CLI that cannot continue must be shown its work.
+            Depth::AllTexts
+        } else if self.dispatcher.keeper.is_none() {
+            Depth::UnstoredTexts
+        } else {
+            Depth::Hashes
+        };
+        let files = if is_needed { self.snapshot(prepared, depth).await } else { None };
         if request.require_changes && files.is_none() {
             return Err(Problem::unsupported(
                 "the workspace has too many files to tell what changes; pass a smaller --cwd, or \
                  --require-changes=false",
             ));
         }
-        let mut originals = None;
-        if request.repair > 0 && prepared.plan.conversation.is_none() {
-            let (workspace, files) = (request.workspace.clone(), files.clone());
-            originals = blocking(move || Some(Originals::read(workspace, &*files?).into())).await;
-        }
-        Ok(Baseline { files, in_repository, protected, originals, touched: BTreeSet::new(), notes })
+        Ok(Baseline { files, in_repository, protected, touched: BTreeSet::new(), notes })
     }
 
     /// Returns a note if the checks are red for a reason that proves little.
@@ -140,10 +159,10 @@ impl Run<'_> {
         own
     }
 
-    async fn snapshot(&mut self, prepared: &Prepared) -> Option<Arc<Snapshot>> {
-        let (workspace, writes) = (prepared.request.workspace.clone(), prepared.request.writes());
-        let own = self.own_files(prepared);
-        blocking(move || Snapshot::take(workspace, own, writes)).await.map(Arc::new)
+    async fn snapshot(&mut self, prepared: &Prepared, depth: Depth) -> Option<Arc<Snapshot>> {
+        let (workspace, own) = (prepared.request.workspace.clone(), self.own_files(prepared));
+        let depth = if prepared.request.writes() { depth } else { Depth::Stamps };
+        blocking(move || Snapshot::take(workspace, own, depth)).await.map(Arc::new)
     }
 
     /// The workspace as a later turn finds it. The first finds the baseline.
@@ -159,7 +178,11 @@ impl Run<'_> {
         if let Some(keeper) = &self.dispatcher.keeper {
             keeper.before_turn(&staged(prepared)).await?;
         }
-        Ok(if baseline.files.is_some() { self.snapshot(prepared).await } else { None })
+        Ok(if baseline.files.is_some() {
+            self.snapshot(prepared, Depth::Hashes).await
+        } else {
+            None
+        })
     }
 
     /// The steps after a turn. Checks run only on work that nothing else has failed.
@@ -217,24 +240,37 @@ impl Run<'_> {
             );
             return Err(Problem::new(Reason::NoChanges, detail));
         }
-        let keeper = self.dispatcher.keeper.as_ref();
-        if let Some(keeper) = keeper {
-            keeper.before_checks(&staged(prepared)).await?;
-        }
+        proof.red = match &self.dispatcher.keeper {
+            Some(keeper) => self.check_what_is_committed(prepared, &**keeper, proof).await?,
+            None => self.check(prepared, &mut proof.checks).await?,
+        };
+        proof.red.as_ref().map_or(Ok(()), |red| Err(red.problem(Reason::CheckFailed)))
+    }
+
+    async fn check_what_is_committed(
+        &mut self,
+        prepared: &Prepared,
+        keeper: &dyn Keeper,
+        proof: &mut Proof,
+    ) -> Result<Option<Red>, Problem> {
+        let mut must_install = keeper.before_checks(&staged(prepared)).await?;
         for _ in 0..MAX_CHECK_PASSES {
-            let mut failure = match self.check(prepared, &mut proof.checks).await {
-                Ok(red) => {
-                    proof.red = red;
-                    proof.red.as_ref().map(Red::check_failed)
+            let pass = async {
+                if std::mem::take(&mut must_install) {
+                    if let Some(red) = self.install(prepared).await? {
+                        return Ok(Some(red));
+                    }
+                    keeper.after_set_up().await?;
                 }
-                Err(problem) => Some(problem),
+                self.check(prepared, &mut proof.checks).await
             };
-            let again = match keeper {
-                Some(keeper) => keeper.after_checks(failure.as_mut()).await?,
-                None => false,
-            };
-            if failure.is_some() || !again {
-                return failure.map_or(Ok(()), Err);
+            let mut outcome = pass.await;
+            if let Ok(Some(red)) = &mut outcome {
+                let hints = keeper.hidden_from_checks();
+                red.hints = hints.iter().map(|hint| self.secrets.mask(hint)).collect();
+            }
+            if !keeper.after_checks(matches!(outcome, Ok(None))).await? {
+                return outcome;
             }
         }
         Err(Problem::new(Reason::CheckFailed, "the checks change the work each time that they run"))
@@ -276,12 +312,34 @@ impl Baseline {
         blocking(move || protected.judge(&record)).await
     }
 
-    /// The work so far, as a diff where the old text is known.
-    pub(super) fn diff(&self) -> impl Future<Output = String> + Send + use<> {
-        let (originals, touched) = (self.originals.clone(), self.touched.clone());
-        blocking(move || match originals {
-            Some(originals) => originals.diff(&touched),
-            None => touched.iter().map(|path| format!("changed: {path}\n")).collect(),
+    /// The work so far, for a brief.
+    pub(super) fn diff(&self, secrets: &Secrets) -> impl Future<Output = String> + Send + use<> {
+        let names: Vec<_> =
+            self.touched.iter().filter(|name| !is_cache(name.as_ref())).cloned().collect();
+        let (files, secrets) = (self.files.clone(), secrets.clone());
+        blocking(move || {
+            let changes =
+                files.map(|files| Changes::since(&files, &names, MAX_BRIEFED_DIFF_BYTES, &secrets));
+            let mut patch = changes.map(|changes| changes.into_patch(|_| None)).unwrap_or_default();
+            if patch.len() > 2 * MAX_BRIEFED_DIFF_BYTES {
+                patch.truncate(patch.floor_char_boundary(2 * MAX_BRIEFED_DIFF_BYTES));
+                patch += "\nand more";
+            }
+            patch
+        })
+    }
+
+    /// Keeps the `changed` files' patch in the record of a run that works in place.
+    pub(super) fn record_diff(
+        &self,
+        changed: Vec<String>,
+        record: &Path,
+        secrets: &Secrets,
+    ) -> impl Future<Output = Result<(), Problem>> + Send + use<> {
+        let (files, record, secrets) = (self.files.clone(), record.to_owned(), secrets.clone());
+        blocking(move || {
+            let Some(files) = files else { return Ok(()) };
+            Changes::since(&files, &changed, MAX_RECORDED_DIFF_BYTES, &secrets).store(&record)
         })
     }
 

@@ -56,6 +56,44 @@ fn what_the_set_up_and_the_checks_made_is_not_committed() {
 }
 
 #[test]
+fn a_worker_that_committed_everything_has_its_summary_in_that_commit() {
+    let own = "touch made; git add -A; git commit -qm Own -m Why. --trailer Fixes:7 \
+               --author 'Model <model@example.invalid>'; answer 'Made a file.'";
+    let site = Site::new(&[("own", own), ("theirs", "git merge -q other")]);
+    site.shell(
+        "git switch -qc other; touch more; git add -A; git commit -qm x; git switch -q main",
+    );
+    let jobs = site.batch(WRITE);
+    let branch = text(&jobs["own"]["worktree"]["branch"]);
+    let log = site.git(&format!("log --format=%an%n%B main..{branch}"));
+    let run = text(&jobs["own"]["result"]["run_id"]);
+    assert_eq!(
+        log,
+        format!("Model\nOwn\n\nWhy.\n\nMade a file.\n\nFixes: 7\nWorker: grok m\nRun: {run}")
+    );
+    assert_eq!(jobs["theirs"]["worktree"]["commit"], site.git("rev-parse other"));
+}
+
+#[test]
+fn dependencies_that_the_worker_changed_are_installed_anew_for_the_checks() {
+    let site = Site::new(&[
+        ("patched", "touch made; echo mended >node_modules/a/index.js"),
+        ("undeclared", "touch made; mkdir node_modules/b; echo mended >node_modules/b/index.js"),
+        ("declared", "echo mended >wanted; echo mended >node_modules/a/index.js"),
+        ("cached", "echo mended >made; mkdir node_modules/.cache; touch node_modules/.cache/a"),
+    ]);
+    site.shell("echo node_modules >.gitignore; echo broken >wanted; git add -A; git commit -qm x");
+    let setup = "mkdir node_modules node_modules/a && cp wanted node_modules/a/index.js";
+    let check = "grep -rqs mended node_modules made";
+    let jobs = site.batch(&format!("{WRITE} --setup '{setup}' --check '{check}'"));
+    let expected = "cached=succeeded declared=succeeded patched=failed undeclared=failed";
+    assert_eq!(statuses(&jobs), expected, "{jobs:#}");
+    assert_holds(text(&jobs["patched"]["detail"]), &["installed node_modules anew"]);
+    assert_holds(&notes(&jobs["declared"]), &["installed node_modules anew"]);
+    assert!(!notes(&jobs["cached"]).contains("anew"));
+}
+
+#[test]
 fn the_checks_pass_on_what_is_committed() {
     let site = Site::new(&[
         ("ignored", "touch made needed.log"),

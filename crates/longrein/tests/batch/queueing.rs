@@ -114,3 +114,16 @@ fn an_account_that_cannot_work_stops_its_providers_queue() {
         assert_eq!(statuses(&site.batch("--resume")), "a=succeeded b=succeeded c=succeeded");
     }
 }
+
+#[test]
+fn the_jobs_of_a_stopped_provider_fall_back() {
+    let site = Site::new(&["a", "b", "c"].map(|name| (name, "fail 'Not signed in'")));
+    let spare = "[[harness]]\nname = 'spare'\nheadless = ['sh', '-c', 'touch made; echo Spare.']";
+    site.write("longrein/runners.toml", spare);
+    let jobs = site.batch("--jobs 1 --sandbox external --fallback spare:m");
+    for (name, attempts) in [("a", 2), ("b", 1), ("c", 1)] {
+        let job = &jobs[name];
+        assert!(job["result"]["provider"] == "spare" && job["attempts"] == attempts, "{job:#}");
+        assert_eq!(site.changed(job), "made");
+    }
+}

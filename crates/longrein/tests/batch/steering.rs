@@ -35,6 +35,36 @@ fn one_job_of_a_live_batch_is_watched_and_cancelled() {
 }
 
 #[test]
+fn a_job_that_waits_for_a_retry_is_queued_for_as_long_as_the_batch_lives() {
+    if !enclosed() {
+        return;
+    }
+    let site = Site::new(&[("a", "kill -9 $$")]);
+    let mut batch = site.spawn("batch ../briefs --backoff 10m");
+    let told = || said(&site.command("report ../briefs").output().unwrap());
+    wait_until(|| told().contains("succeeded, 1 queued;") && told().contains("crashed"));
+    batch.kill().and_then(|()| batch.wait()).unwrap();
+    wait_until(|| told().contains("succeeded, 1 failed;"));
+}
+
+#[test]
+fn a_run_in_place_has_a_diff_of_its_own_work() {
+    let site = Site::new(&[(
+        "a",
+        "echo final >notes.txt; echo worker >>edited; echo new >made; rm gone; printf '\\0' >binary",
+    )]);
+    site.shell("echo 1 | tee edited >gone; git add -A; git commit -qm more; echo user >>edited");
+    site.said(&format!("run --brief ../briefs/a.md {WRITE}"), 0);
+    site.shell("echo later >>made; git add -A; git commit -qm later; git reset -q --hard HEAD^");
+    let diff = site.said("runs diff last", 0);
+    assert_holds(&diff, &["-draft\n+final\n", " user\n+worker\n", "b/binary differ"]);
+
+    site.write("work.patch", &diff);
+    site.shell("echo user >>edited; git apply --exclude binary ../work.patch; test ! -e gone");
+    assert_eq!(site.read("work/made") + &site.read("work/edited"), "new\n1\nuser\nworker\n");
+}
+
+#[test]
 fn a_killed_batch_is_not_called_running() {
     if !enclosed() {
         return;

@@ -6,6 +6,7 @@ use std::path::Path;
 use longrein_core::Problem;
 
 use super::Workspace;
+use super::message::Message;
 use super::names::{Paths, is_a_tools, is_named_like_a_secret};
 use crate::disk::{listed, replace};
 use crate::git::Git;
@@ -45,6 +46,11 @@ pub(crate) fn patch(git: Git, old: &str, new: &str, limit: u64) -> io::Result<Di
     Ok(Diff { text: String::from_utf8_lossy(&text).into_owned(), truncated })
 }
 
+fn commit_tree(git: Git, tree: &str, parents: &[String], message: &Message) -> io::Result<String> {
+    let git = git.input(message.text()).args(["commit-tree"]);
+    git.args(parents.iter().flat_map(|parent| ["-p", parent])).text(&[tree])
+}
+
 impl Workspace {
     /// The first 256 KiB of the work, once the run has ended.
     pub fn diff(&mut self) -> io::Result<Diff> {
@@ -59,7 +65,7 @@ impl Workspace {
 
     /// Commits the work as the checks saw it, and gives the user's repository the branch. Doing
     /// it twice makes one commit. It removes nothing.
-    pub fn commit(&mut self, message: &str) -> Result<Committed, Problem> {
+    pub fn commit(&mut self, message: &Message) -> Result<Committed, Problem> {
         self.put_back().map_err(|cause| self.lost(&cause))?;
         let snapshot = self.ledger.snapshot.clone().map_or_else(|| self.fix_work(), Ok)?;
         self.bring_back(&snapshot, message).map_err(|cause| self.lost(&cause))
@@ -72,7 +78,7 @@ impl Workspace {
         Ok((self.publish(&start)?, start))
     }
 
-    fn bring_back(&mut self, snapshot: &Snapshot, message: &str) -> io::Result<Committed> {
+    fn bring_back(&mut self, snapshot: &Snapshot, message: &Message) -> io::Result<Committed> {
         if self.ledger.commit.is_none() {
             self.ledger.commit = self.make_commit(snapshot, message)?;
             self.save()?;
@@ -90,7 +96,11 @@ impl Workspace {
     }
 
     /// The branch's new tip; `None` if nothing changed.
-    fn make_commit(&mut self, snapshot: &Snapshot, message: &str) -> io::Result<Option<String>> {
+    fn make_commit(
+        &mut self,
+        snapshot: &Snapshot,
+        message: &Message,
+    ) -> io::Result<Option<String>> {
         let mut parents = self.ledger.sides.clone();
         if parents.is_empty() {
             let parent = self.parent(snapshot)?;
@@ -101,13 +111,27 @@ impl Workspace {
             if parent != self.ledger.start
                 && self.checkout.git()?.text(&["rev-parse", &tree])? == snapshot.tree
             {
-                return Ok(Some(parent));
+                return self.reworded(&parent, message).map(Some);
             }
             parents.push(parent);
         }
-        let git = self.checkout.git()?.input(message.replace('\0', "")).args(["commit-tree"]);
-        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
-        git.text(&[&snapshot.tree]).map(Some)
+        commit_tree(self.checkout.git()?, &snapshot.tree, &parents, message).map(Some)
+    }
+
+    /// The worker's last commit, with the summary added. A commit of the user's stays as it is.
+    fn reworded(&self, commit: &str, message: &Message) -> io::Result<String> {
+        let format = "--format=%T%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00%(trailers)";
+        let log = ["log", "-1", format, commit, "--not", &self.ledger.start, "--all"];
+        let fields = self.checkout.git()?.text(&log)?;
+        let [tree, parents, name, address, date, text, trailers] =
+            fields.split('\0').collect::<Vec<_>>()[..]
+        else {
+            return Ok(commit.to_owned());
+        };
+        let git = self.checkout.git()?.env("GIT_AUTHOR_NAME", name);
+        let git = git.env("GIT_AUTHOR_EMAIL", address).env("GIT_AUTHOR_DATE", date);
+        let parents: Vec<_> = parents.split_whitespace().map(str::to_owned).collect();
+        commit_tree(git, tree, &parents, &message.after(text, trailers))
     }
 
     /// The worker's own last commit, if its history may be brought back, or else the start.

@@ -2,6 +2,8 @@
 
 mod checkout;
 mod commit;
+mod installed;
+mod message;
 mod names;
 mod snapshot;
 mod transfer;
@@ -17,6 +19,7 @@ use longrein_core::{OwnRepository, Problem, Reason};
 pub(crate) use self::checkout::Checkout;
 pub(crate) use self::commit::patch;
 pub use self::commit::{Committed, Diff};
+pub use self::message::Message;
 pub(crate) use self::names::collapsed;
 use self::names::{Paths, is_a_tools};
 use crate::JobRepository;
@@ -111,6 +114,7 @@ impl Workspace {
             let made = listed(&made);
             self.ledger.note(format!("the commit leaves out what the set-up made: {made}"));
         }
+        self.note_installed(&[made.clone(), self.checkout.ignored()?].concat())?;
         self.ledger.provided.extend(made);
         self.checkout.write_excludes(&self.repository.source.common, &self.ledger)?;
         self.ledger.ignored = self.checkout.ignored()?;
@@ -197,26 +201,33 @@ impl Workspace {
         Ok(strays)
     }
 
-    /// Call after the checks, with the problem of one that failed. `true` means that they changed
-    /// the work and must run again, so that they have passed on what is committed.
-    pub fn after_checks(&mut self, failure: Option<&mut Problem>) -> io::Result<bool> {
-        if failure.is_none() && self.take_up_edits()? {
+    /// How what the checks see differs from what the worker left, in sentences.
+    pub fn hidden_from_checks(&self) -> Vec<String> {
+        let mut differences = Vec::new();
+        if !self.ledger.aside.is_empty() {
+            differences.push(format!(
+                "The checks ran without these files, which git ignores or which look like \
+                 secrets, so that they would not be committed: {}",
+                listed(&self.ledger.aside)
+            ));
+        }
+        differences.extend(
+            self.ledger.reinstalled.then(|| format!("Note that {}.", self.why_installed_anew())),
+        );
+        differences
+    }
+
+    /// Call after the checks. `true` means that they passed but changed the work, and must run
+    /// again, so that they have passed on what is committed.
+    pub fn after_checks(&mut self, passed: bool) -> io::Result<bool> {
+        if passed && self.take_up_edits()? {
             return Ok(true);
         }
         self.ledger.made_by_checks = collapsed(self.checkout.untracked()?, &self.checkout)?;
         let secrets = self.ledger.snapshot.iter().flat_map(|work| &work.secrets).count();
-        if let Some(ignored @ [_, ..]) =
-            self.ledger.aside.get(secrets..).filter(|_| failure.is_none())
-        {
+        if let Some(ignored @ [_, ..]) = self.ledger.aside.get(secrets..).filter(|_| passed) {
             self.ledger
                 .note(format!("the commit leaves out what git ignores: {}", listed(ignored)));
-        }
-        if let Some(problem) = failure.filter(|_| !self.ledger.aside.is_empty()) {
-            problem.detail += &format!(
-                "\nThe checks ran without these files, which git ignores or which look like \
-                 secrets, so that they would not be committed: {}",
-                listed(&self.ledger.aside)
-            );
         }
         self.put_back()?;
         self.checkout.write_own_excludes(&self.repository.source.common, &self.ledger)?;

@@ -62,6 +62,11 @@ impl Run {
         Ok(signalled.map_or(code, ExitCode::from))
     }
 
+    /// A follow-up has one if the run that it continues had.
+    fn has_own_repository(&self, request: &Request) -> bool {
+        self.worktree || request.own_repository.is_some()
+    }
+
     fn refused(&self, problem: Problem) -> Verdict {
         Verdict::refused(self.options.provider.as_deref().unwrap_or_default(), problem)
     }
@@ -83,7 +88,7 @@ impl Run {
             Ok(resolved) => resolved,
             Err(problem) => return Ok(self.format.deliver(&self.refused(problem))),
         };
-        let preview = if self.worktree || request.own_repository.is_some() {
+        let preview = if self.has_own_repository(&request) {
             block_on(preview_in_worktree(&dispatcher, &*provider, request))?
         } else {
             block_on(dispatcher.preview(&*provider, request))?
@@ -106,7 +111,7 @@ impl Run {
         request: Request,
     ) -> anyhow::Result<(Verdict, Option<Work>, Option<u8>)> {
         let id = provider.profile().id;
-        let worktree = self.worktree || request.own_repository.is_some();
+        let worktree = self.has_own_repository(&request);
         let mut progress = Progress::new(self.format, id);
         let mut signalled = None;
         let (mut verdict, work) = block_on(async {

@@ -53,7 +53,7 @@ enum Action {
         #[arg(help = RUN)]
         id: String,
     },
-    /// Print the changes of a run that has a repository of its own, also while it lasts
+    /// Print what a run changed; with a repository of its own, also while it lasts
     Diff {
         #[arg(help = RUN)]
         id: String,

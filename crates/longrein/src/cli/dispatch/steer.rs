@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use longrein_batch::{diff_of, work_of};
-use longrein_core::{Event, one_line};
+use longrein_core::Event;
 use longrein_dispatch::{Dispatcher, Record};
 
 use super::progress::describe;
@@ -56,7 +56,7 @@ pub(super) fn cancel(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::R
 
 pub(super) fn diff(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::Result<ExitCode> {
     let record = dispatcher.find_record(id)?;
-    let Some(diff) = block_on(diff_of(&record))?? else { bail!(in_place(&record)) };
+    let Some(diff) = block_on(diff_of(&record))?? else { bail!(without_diff(&record)) };
     let diff = dispatcher.mask(&**providers()?.get(record.provider())?, record.request(), &diff);
     if json {
         show_json(&serde_json::json!({ "version": 1, "run_id": record.id(), "diff": diff }))?;
@@ -71,16 +71,11 @@ pub(super) fn diff(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::Res
     Ok(ExitCode::SUCCESS)
 }
 
-fn in_place(record: &Record) -> String {
-    let changed = record.verdict().and_then(|verdict| verdict.changed_files.as_deref());
-    let changed = match changed.unwrap_or_default() {
-        [] => String::new(),
-        files => format!(" (it changed {})", one_line(&files.join(", "), 400)),
+fn without_diff(record: &Record) -> String {
+    let why = match record.verdict() {
+        None => "works in place, and such a run has a diff only once it has ended",
+        Some(_) => "kept no diff, as it worked outside a repository or an older longrein made it",
     };
-    format!(
-        "run {} worked in place{changed}, so look with `git diff` or `git log -p` in {}; a run with \
-         --worktree keeps its own diff",
-        record.id(),
-        record.request().workspace.display()
-    )
+    let (id, workspace) = (record.id(), record.request().workspace.display());
+    format!("run {id} {why}; look at the files in {workspace}")
 }
