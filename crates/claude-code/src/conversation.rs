@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use longrein_core::{ConversationFiles, HostFacts, LaunchPlan, Request, Resumed, Usage};
 
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE};
+
 /// More responses than subagents ever have under way at once.
 const MAX_OPEN: usize = 64;
 
@@ -16,10 +18,10 @@ pub(crate) fn plan(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) {
         // Only Claude Code knows its prices before the result.
         plan.push(["--max-budget-usd".into(), f64::from(cap).to_string()]);
     }
-    let folder = match (plan.env.get("CLAUDE_CONFIG_DIR"), &host.rehearsal) {
+    let folder = match (plan.env.get(FOLDER_VARIABLE), &host.rehearsal) {
         (Some(own), _) => PathBuf::from(own),
-        (None, Some(stage)) => stage.home.join(".claude"),
-        (None, None) => host.folder("CLAUDE_CONFIG_DIR", ".claude"),
+        (None, Some(stage)) => stage.home.join(FOLDER),
+        (None, None) => DIALECT.users_folder(host),
     };
     let patterns = ["*/{session}.jsonl", "*/{session}/*/*"];
     let mut files = ConversationFiles::new(folder.join("projects"), patterns);

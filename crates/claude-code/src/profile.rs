@@ -2,6 +2,7 @@
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
+use crate::FOLDER_VARIABLE;
 use crate::rehearsal::REHEARSING;
 
 pub(crate) static PROFILE: Profile = {
@@ -51,7 +52,7 @@ pub(crate) static PROFILE: Profile = {
     profile.efforts = &["low", "medium", "high", "xhigh", "max"];
     profile.formats = &["stream-json"];
     profile.variables = &[
-        "CLAUDE_CONFIG_DIR",
+        FOLDER_VARIABLE,
         "ANTHROPIC_BASE_URL",
         "ANTHROPIC_BETAS",
         "ANTHROPIC_CONFIG_DIR",

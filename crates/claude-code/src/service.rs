@@ -5,6 +5,8 @@ use std::path::Path;
 use longrein_core::{Caller, Cloud, Problem, Service};
 use serde_json::Value;
 
+use crate::{FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
+
 /// Settings that name a command which signs in.
 pub(crate) const HELPERS: [&str; 4] =
     ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
@@ -67,7 +69,7 @@ impl Settings<'_> {
 }
 
 pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
-    let folder = caller.folder("CLAUDE_CONFIG_DIR", ".claude");
+    let folder = caller.folder(FOLDER_VARIABLE, FOLDER);
     let users = Settings { caller, json: read(caller, &folder.join("settings.json")) };
     refuse_a_projects_choice(&users)?;
 
@@ -113,7 +115,7 @@ fn login(users: &Settings, folder: &Path) -> Option<String> {
     let set = |name: &str| users.variable(name).map(|_| name.to_owned());
     let stored = || {
         let is_there = users.caller.platform.os == longrein_core::Os::MacOs
-            || users.caller.file(&folder.join(".credentials.json")).is_some();
+            || users.caller.file(&folder.join(LOGIN_FILE)).is_some();
         is_there.then(|| "the login that `claude auth login` stored".to_owned())
     };
     set("ANTHROPIC_AUTH_TOKEN")

@@ -12,6 +12,13 @@ pub use longrein_core as core;
 use longrein_core::{
     HostFacts, LaunchPlan, Probe, Problem, Profile, Provider, Reader, Request, Terms,
 };
+use longrein_hooks::Dialect;
+
+// The guard protects these files, so their names stand in the hook dialect.
+const DIALECT: Dialect = Dialect::Codex;
+const FOLDER: &str = DIALECT.folder();
+const FOLDER_VARIABLE: &str = DIALECT.folder_variable().unwrap().0;
+const LOGIN_FILE: &str = DIALECT.vendor().logins[0].1;
 
 /// The provider `codex`.
 #[derive(Debug, Clone, Copy, Default)]

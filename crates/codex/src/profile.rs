@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
+use crate::FOLDER_VARIABLE;
 use crate::rehearsal::REHEARSING;
 
 pub(crate) static PROFILE: Profile = {
@@ -41,7 +42,7 @@ pub(crate) static PROFILE: Profile = {
     profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
     profile.formats = &["json"];
     profile.variables = &[
-        "CODEX_HOME",
+        FOLDER_VARIABLE,
         "CODEX_SQLITE_HOME",
         "CODEX_CA_CERTIFICATE",
         "CODEX_OSS_BASE_URL",

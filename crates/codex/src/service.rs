@@ -3,8 +3,10 @@
 use longrein_core::{Caller, Cloud, Problem, Service};
 use toml::{Table, Value};
 
+use crate::{FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
+
 pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
-    let home = caller.folder("CODEX_HOME", ".codex");
+    let home = caller.folder(FOLDER_VARIABLE, FOLDER);
     // The launch refuses a file that is not valid.
     let config = caller.file(&home.join("config.toml")).and_then(|text| text.parse::<Table>().ok());
     let config = Value::from(config.unwrap_or_default());
@@ -35,7 +37,7 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
     let uses_openai_login =
         name == "openai" || entry.get("requires_openai_auth") == Some(&true.into());
     if uses_openai_login && service.login.is_none() {
-        let in_file = caller.file(&home.join("auth.json")).is_some();
+        let in_file = caller.file(&home.join(LOGIN_FILE)).is_some();
         let by_variable = caller.first_set(&["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"]);
         service.keyring = by_variable.is_none()
             && match text(&config, "cli_auth_credentials_store") {

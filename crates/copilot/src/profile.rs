@@ -2,6 +2,7 @@
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
+use crate::FOLDER_VARIABLE;
 use crate::rehearsal::REHEARSING;
 
 pub(crate) static PROFILE: Profile = {
@@ -43,7 +44,7 @@ pub(crate) static PROFILE: Profile = {
     profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
     profile.formats = &["json"];
     profile.variables = &[
-        "COPILOT_HOME",
+        FOLDER_VARIABLE,
         "COPILOT_GH_HOST",
         "GH_HOST",
         "DBUS_SESSION_BUS_ADDRESS",

@@ -5,11 +5,13 @@ use std::path::Path;
 use longrein_core::{Caller, Problem, Service};
 use serde_json::Value;
 
+use crate::{FOLDER, FOLDER_VARIABLE};
+
 const PROVIDERS: &str = "COPILOT_PROVIDERS_CONFIG";
 const KEY_COMMAND: &str = "COPILOT_PROVIDER_API_KEY_COMMAND";
 
 pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
-    let home = caller.folder("COPILOT_HOME", ".copilot");
+    let home = caller.folder(FOLDER_VARIABLE, FOLDER);
     let config = read(caller, &home.join("config.json"));
     let url = caller.variable("COPILOT_PROVIDER_BASE_URL");
     let host =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, HostFacts, LaunchPlan, Mount, Risk};
+use crate::{Access, HostFacts, LaunchPlan, Mount, Request, Risk};
 
 /// What a provider must do so that its CLI's commands see a preset's machine.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +31,18 @@ impl HostFacts {
 }
 
 impl LaunchPlan {
+    /// For a CLI with no sandbox of its own that serves: leaves writable only `/tmp`, the scratch
+    /// folder and, if the request writes, the workspace.
+    pub fn confine_writes(&mut self, request: &Request, host: &HostFacts) {
+        let workspace = if request.writes() { Access::Writable } else { Access::ReadOnly };
+        self.restrictions.extend([
+            Mount::new("/", Access::ReadOnly),
+            Mount::new("/tmp", Access::Writable),
+            Mount::new(&request.workspace, workspace),
+            Mount::new(&host.scratch, Access::Writable),
+        ]);
+    }
+
     /// Lets the CLI renew the login in `file`, if there is one, and keeps commands from creating
     /// `settings` beside it.
     pub fn keep_login(&mut self, file: &Path, settings: &[&str]) {

@@ -6,11 +6,13 @@ use std::path::Path;
 use longrein_core::{ConversationFiles, Meter, Usage};
 use serde::Deserialize;
 
+use crate::FOLDER;
+
 /// `home` is the run's own, which holds no other conversation. Gemini finds a chat
 /// through the name that `projects.json` has for the workspace.
 pub(crate) fn files(home: &Path) -> ConversationFiles {
     let patterns = ["tmp/*/chats/session-*.jsonl", "tmp/*/.project_root", "projects.json"];
-    ConversationFiles::new(home.join(".gemini"), patterns)
+    ConversationFiles::new(home.join(FOLDER), patterns)
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
+use crate::FOLDER_VARIABLE;
 use crate::rehearsal::REHEARSING;
 
 pub(crate) static PROFILE: Profile = {
@@ -29,7 +30,7 @@ pub(crate) static PROFILE: Profile = {
     profile.efforts = &["low", "medium", "high"];
     profile.formats = &["stream-json", longrein_acp::FORMAT];
     profile.variables = &[
-        "GEMINI_CLI_HOME",
+        FOLDER_VARIABLE,
         "GOOGLE_GEMINI_BASE_URL",
         "GOOGLE_VERTEX_BASE_URL",
         "GOOGLE_GENAI_USE_VERTEXAI",

@@ -6,6 +6,7 @@ use longrein_core::{Caller, Cloud, Problem, Service};
 use serde_json::Value;
 
 use crate::profile::PROFILE;
+use crate::{FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
 
 /// The variables that decide where requests go.
 const ROUTES: [&str; 4] = [
@@ -16,8 +17,8 @@ const ROUTES: [&str; 4] = [
 ];
 
 pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
-    let home = caller.folder("GEMINI_CLI_HOME", "");
-    let folder = home.join(".gemini");
+    let home = caller.folder(FOLDER_VARIABLE, "");
+    let folder = home.join(FOLDER);
     // The run trusts no folder, and then Gemini takes little but keys from a `.env`.
     let saved = caller.file(&folder.join(".env")).or_else(|| caller.file(&home.join(".env")));
     let saved = read_env(&saved.unwrap_or_default());
@@ -45,7 +46,7 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
         }
         "compute-default-credentials" | "cloud-shell" => service.use_cloud(Cloud::Google, caller),
         "oauth-personal" => {
-            let stored = caller.file(&folder.join("oauth_creds.json"));
+            let stored = caller.file(&folder.join(LOGIN_FILE));
             service.keys.push("GOOGLE_CLOUD_ACCESS_TOKEN".into());
             service.login =
                 key("GOOGLE_CLOUD_ACCESS_TOKEN").or(stored.map(|_| "your Google login".into()));
@@ -91,7 +92,7 @@ fn refuse_a_projects_choice(
 ) -> Result<(), Problem> {
     let folders =
         caller.workspace.ancestors().take_while(|folder| !caller.home.starts_with(folder));
-    for path in folders.map(|folder| folder.join(".gemini/.env")) {
+    for path in folders.map(|folder| folder.join(FOLDER).join(".env")) {
         let project = read_env(&caller.file(&path).unwrap_or_default());
         let differs = |name: &&str| {
             caller.variable(name).is_none()

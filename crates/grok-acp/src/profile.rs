@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
+use crate::FOLDER_VARIABLE;
 use crate::rehearsal::REHEARSING;
 
 pub(crate) static PROFILE: Profile = {
@@ -56,7 +57,7 @@ pub(crate) static PROFILE: Profile = {
     profile.efforts = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
     profile.formats = &["streaming-json", "json", longrein_acp::FORMAT];
     profile.variables = &[
-        "GROK_HOME",
+        FOLDER_VARIABLE,
         "GROK_EXTRA_CA_BUNDLE",
         "GROK_CLI_CHAT_PROXY_BASE_URL",
         "GROK_MODELS_BASE_URL",

@@ -3,6 +3,8 @@
 use longrein_core::{Caller, Problem, Service};
 use toml::{Table, Value};
 
+use crate::{FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
+
 /// The layers of settings, from the one that wins to the one that yields.
 const LAYERS: [&str; 3] = ["requirements.toml", "config.toml", "managed_config.toml"];
 
@@ -26,7 +28,7 @@ impl Layers {
 }
 
 pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
-    let home = caller.workspace.join(caller.folder("GROK_HOME", ".grok"));
+    let home = caller.workspace.join(caller.folder(FOLDER_VARIABLE, FOLDER));
     // The launch refuses a file that is not valid.
     let read = |name: &&str| caller.file(&home.join(name))?.parse::<Table>().ok().map(Value::from);
     let layers = Layers(LAYERS.iter().filter_map(read).collect());
@@ -59,7 +61,7 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
         own_key,
         helper.map(|_| "the model's `auth_provider`".to_owned()),
         caller
-            .file(&home.join("auth.json"))
+            .file(&home.join(LOGIN_FILE))
             .map(|_| "the login that `grok login` stored".to_owned()),
         command.map(|_| "your auth provider command".to_owned()),
         caller.first_set(&["XAI_API_KEY", "GROK_CODE_XAI_API_KEY"]).map(String::from),

@@ -6,46 +6,16 @@ use std::time::Duration;
 use longrein_core::{GateCall, GateDecision, Operation};
 use serde_json::{Value, json};
 
+use crate::dialects::codex::NAMESPACES;
 use crate::fields::{string_at, strings_in};
-use crate::{Dialect, Event, EventKind, Reply, tool};
+use crate::spec::McpNames;
+use crate::tool::{self, Role, ToolKind};
+use crate::{Dialect, Event, EventKind, Reply};
 
 /// Most CLIs run a call whose hook times out, so only the run's own deadline may pass.
 const NEVER: Duration = Duration::from_secs(7 * 24 * 3600);
 
 const PLACES: &[&str] = &["path", "paths", "dir_path", "target_directory"];
-
-#[derive(Clone, Copy)]
-enum Role {
-    List,
-    Search,
-    Skill,
-    Subagent,
-    Web,
-    /// Keeps notes for the model, or follows a command that was approved when it started.
-    Bookkeeping,
-}
-
-/// What the guard need not tell apart, and the gate must. Letter case does not count.
-const ROLES: &[(Role, &str)] = &[
-    (Role::List, "glob list list_dir list_directory"),
-    (Role::Search, "grep rg grep_search search_file_content read_many_files"),
-    (Role::Skill, "skill activate_skill"),
-    (
-        Role::Subagent,
-        "agent task invoke_agent spawn_subagent read_agent write_agent list_agents spawn_agent \
-         wait_agent close_agent resume_agent interrupt_agent send_input send_message followup_task",
-    ),
-    (Role::Web, "webfetch websearch web_fetch web_search google_web_search"),
-    (
-        Role::Bookkeeping,
-        "todowrite todo_write write_todos taskcreate taskget tasklist taskupdate update_plan \
-         update_topic report_intent sql complete_task structuredoutput toolsearch tool_search \
-         search_tool list_agent_models clockcurr_time clocksleep request_user_input \
-         request_user_input_async list_mcp_resources list_mcp_resource_templates \
-         read_bash stop_bash list_bash read_background_output \
-         list_background_processes get_command_or_subagent_output kill_command_or_subagent",
-    ),
-];
 
 impl Dialect {
     /// A `hooks` object for this CLI's settings, which runs `command` before each tool.
@@ -77,45 +47,34 @@ impl Dialect {
                 [Operation::Mcp { name }].into_iter().chain(shown()).collect(),
             );
         }
-        // Codex runs a tool's namespace into its name.
-        let bare =
-            ["collaboration", "multi_agent_v1"].iter().find_map(|start| tool.strip_prefix(start));
-        let named = |names: &str| {
-            names.split(' ').any(|name| name.eq_ignore_ascii_case(bare.unwrap_or(tool)))
-        };
+        let bare = NAMESPACES.iter().find_map(|start| tool.strip_prefix(start));
         let places = || PLACES.iter().flat_map(|key| strings_in(&input[key])).map(PathBuf::from);
-        let operations = match ROLES.iter().find(|(_, names)| named(names)).map(|(role, _)| role) {
-            Some(Role::List) => listed(places().collect(), input),
-            Some(Role::Search) if places().next().is_none() => {
+        let operations = match tool::kind_of(bare.unwrap_or(tool)) {
+            Some(ToolKind::Search) if places().next().is_none() => {
                 [Operation::Read { path: ".".into() }].into_iter().chain(shown()).collect()
             }
-            Some(Role::Skill) => vec![Operation::Skill],
-            Some(Role::Subagent) => vec![Operation::Subagent],
-            Some(Role::Web) => {
-                let target = string_at(input, &["url", "query", "prompt"]).unwrap_or_default();
-                vec![Operation::Web { target: target.into() }]
-            }
-            Some(Role::Bookkeeping) => Vec::new(),
-            Some(Role::Search) | None => shown().collect(),
+            Some(ToolKind::Inert(role) | ToolKind::Guessed(role)) => match role {
+                Role::List => listed(places().collect(), input),
+                Role::Skill => vec![Operation::Skill],
+                Role::Subagent => vec![Operation::Subagent],
+                Role::Web => {
+                    let target = string_at(input, &["url", "query", "prompt"]).unwrap_or_default();
+                    vec![Operation::Web { target: target.into() }]
+                }
+                Role::Bookkeeping => Vec::new(),
+                Role::Ordinary => shown().collect(),
+            },
+            _ => shown().collect(),
         };
         GateCall::new(tool, operations)
     }
 
     /// `server__tool`, if this is a tool of an MCP server.
     fn mcp_name(self, tool: &str, input: &Value, servers: &[String]) -> Option<String> {
-        let (prefix, separator) = match self {
-            Self::Grok if tool == "use_tool" => {
-                return string_at(input, &["tool_name"]).map(Into::into);
-            }
-            Self::Codex if tool == "read_mcp_resource" => {
-                return string_at(input, &["server"]).map(|server| format!("{server}__{tool}"));
-            }
-            Self::Grok => ("", "__"),
-            Self::Copilot => ("", "-"),
-            Self::Gemini => ("mcp_", "_"),
-            Self::ClaudeCode | Self::Codex => ("mcp__", "__"),
-            _ => ("", "_"),
-        };
+        let McpNames { prefix, separator, carrier } = self.spec().mcp_names;
+        if let Some((_, carried)) = carrier.filter(|(name, _)| *name == tool) {
+            return carried(tool, input);
+        }
         let name = tool.strip_prefix(prefix)?;
         // A server's name can hold the separator, and some CLIs respell its `-`.
         let after = |server: &String| {
@@ -185,13 +144,7 @@ impl Event {
         if let Some(message) = decision.message() {
             return self.render(Reply::Deny(message));
         }
-        let approval = match self.dialect {
-            Dialect::ClaudeCode if approves => {
-                json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}})
-            }
-            Dialect::Copilot if approves => json!({"permissionDecision": "allow"}),
-            _ => return None,
-        };
-        Some(approval.to_string())
+        let approval = self.dialect.spec().approval.filter(|_| approves)?;
+        Some(approval().to_string())
     }
 }

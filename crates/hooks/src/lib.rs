@@ -27,6 +27,7 @@ mod gate;
 mod matrix;
 mod payload;
 mod reply;
+mod spec;
 mod tool;
 mod vendor;
 
@@ -41,4 +42,7 @@ pub use tool::Operation;
 
 // For longrein's other crates, and no part of the stable interface.
 #[doc(hidden)]
-pub use vendor::{Extensions, Vendor};
+pub use {
+    dialects::opencode::is_guard_plugin,
+    vendor::{Extensions, Vendor},
+};

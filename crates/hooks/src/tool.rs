@@ -39,7 +39,22 @@ pub(crate) enum ToolKind {
     Patch,
     Delete,
     /// Runs nothing and touches no file's contents.
-    Inert,
+    Inert(Role),
+    /// The guard judges it by its arguments, as it does a tool that no dialect lists.
+    Guessed(Role),
+}
+
+/// What the guard need not tell apart, and the gate must.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    List,
+    Skill,
+    Subagent,
+    Web,
+    /// Keeps notes for the model, or follows a command that was approved when it started.
+    Bookkeeping,
+    /// None of those: the gate sees what the guard sees.
+    Ordinary,
 }
 
 /// One thing that a tool call does. Paths are as the model wrote them.
@@ -68,7 +83,7 @@ pub enum Operation {
 }
 
 pub(crate) fn operations(name: &str, input: &Value) -> Vec<Operation> {
-    let kind = kind_of(name);
+    let kind = kind_of(name).filter(|kind| !matches!(kind, ToolKind::Guessed(_)));
     let patch = input.as_str().or_else(|| string_at(input, PATCH));
     // Copilot CLI reports a patch as an edit when its hook is configured the Claude Code way.
     let is_patch = |text: &&str| match kind {
@@ -101,7 +116,8 @@ fn is_for_foreign_shell(name: &str, input: &Value) -> bool {
         && first_of(input, &["command", "cmd", "input", "script", "code"]).is_some()
 }
 
-fn kind_of(name: &str) -> Option<ToolKind> {
+/// Letter case does not count.
+pub(crate) fn kind_of(name: &str) -> Option<ToolKind> {
     let mut tools = Dialect::ALL.iter().flat_map(|dialect| dialect.spec().tools);
     let listed = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
     tools.find(|(_, names)| listed(names)).map(|&(kind, _)| kind)
@@ -111,10 +127,10 @@ fn kind_of(name: &str) -> Option<ToolKind> {
 fn read_as(kind: ToolKind, input: &Value) -> Option<Vec<Operation>> {
     let path = || string_at(input, FILE).map(PathBuf::from);
     let operation = match kind {
-        ToolKind::Inert => return Some(Vec::new()),
+        ToolKind::Inert(_) => return Some(Vec::new()),
         ToolKind::Search => return Some(searched(input)),
         ToolKind::Edit => return edits(input),
-        ToolKind::Patch => return None,
+        ToolKind::Patch | ToolKind::Guessed(_) => return None,
         // Claude Code's `Monitor` can listen to a WebSocket instead.
         ToolKind::Shell if first_of(input, COMMAND).is_none() && !input["ws"].is_null() => {
             return Some(Vec::new());
@@ -228,4 +244,20 @@ fn edits(input: &Value) -> Option<Vec<Operation>> {
         })
     };
     several.map_or(std::slice::from_ref(input), Vec::as_slice).iter().map(one).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_two_dialects_list_has_one_kind() {
+        for dialect in Dialect::ALL {
+            for &(kind, names) in dialect.spec().tools {
+                for name in names {
+                    assert_eq!(kind_of(name), Some(kind), "{name} of {dialect}");
+                }
+            }
+        }
+    }
 }

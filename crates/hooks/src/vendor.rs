@@ -1,5 +1,9 @@
 //! What is known of a CLI besides its hooks. The guard's rules, onboarding and the help derive from it.
 
+use std::path::{Path, PathBuf};
+
+use longrein_core::HostFacts;
+
 use crate::{Dialect, Location};
 
 /// A CLI's program and files.
@@ -68,8 +72,19 @@ impl Extensions {
 impl Dialect {
     /// What else is known of the CLI.
     #[doc(hidden)]
-    pub fn vendor(self) -> &'static Vendor {
+    pub const fn vendor(self) -> &'static Vendor {
         &self.spec().vendor
+    }
+
+    /// The user's own folder of the CLI, wherever a variable has moved it.
+    #[doc(hidden)]
+    pub fn users_folder(self, host: &HostFacts) -> PathBuf {
+        let moved = self.folder_variable().and_then(|(variable, below)| {
+            let start = Path::new(host.env.get(variable).filter(|value| !value.is_empty())?);
+            // Joining an empty path would add a slash.
+            Some(if below.is_empty() { start.to_owned() } else { start.join(below) })
+        });
+        moved.unwrap_or_else(|| host.home.join(self.folder()))
     }
 
     /// Every file or folder that can hold the CLI's hooks or turn them off. Some come twice.

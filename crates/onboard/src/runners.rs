@@ -14,9 +14,6 @@ use crate::harness::{CWD, MODEL, PROMPT_FILE, Worker};
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
-/// Reserved whether or not this build has their crates.
-const BUILT_IN: [&str; 6] = ["grok", "warp", "claude-code", "codex", "copilot", "gemini"];
-
 /// The CLIs that the user has described.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -112,7 +109,7 @@ impl Runners {
                 registry.register(Worker::new(harness.clone()));
                 continue;
             }
-            if BUILT_IN.contains(&harness.name.as_str()) || registry.get(&harness.name).is_ok() {
+            if is_built_in(&harness.name) || registry.get(&harness.name).is_ok() {
                 return Err(Problem::bad_request(format!(
                     "{}: longrein reads the output of {} itself, and `{key}` would judge it on \
                      less; remove that key, or give the harness another name",
@@ -173,6 +170,12 @@ impl Harness {
             *program = settled(program.as_ref()).display().to_string();
         }
     }
+}
+
+/// A provider's id is reserved whether or not this build has its crate.
+fn is_built_in(name: &str) -> bool {
+    // Hooks are rehearsed through the CLI's provider. Warp has a provider and no hooks.
+    name == "warp" || name.parse::<Dialect>().is_ok_and(|dialect| dialect.vendor().rehearsable)
 }
 
 fn parse(text: &str) -> Result<Runners, String> {

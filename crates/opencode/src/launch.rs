@@ -7,6 +7,7 @@ use longrein_core::{
     Access, Capability, ConversationFiles, HostFacts, LaunchPlan, Mount, Probe, Problem, Request,
     Sandbox, Staged,
 };
+use longrein_hooks::Dialect;
 use serde_json::{Map, Value, json};
 
 use crate::{rehearsal, repository};
@@ -72,7 +73,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
 /// The run's own folders, which hold the user's settings and login and nothing else of theirs.
 fn stage_folders(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) {
     let own = host.scratch.join("opencode");
-    let users_config = host.folder("XDG_CONFIG_HOME", ".config").join("opencode");
+    let users_config = Dialect::OpenCode.users_folder(host);
     let config = own.join("config/opencode");
     let except = ["node_modules", "package.json", "package-lock.json", ".gitignore"];
     plan.files.extend([
@@ -111,13 +112,7 @@ fn stage_folders(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) {
     }
     // OpenCode has no sandbox of its own.
     if request.runs_commands() && request.sandbox != Sandbox::External {
-        let workspace = if request.writes() { Access::Writable } else { Access::ReadOnly };
-        plan.restrictions.extend([
-            Mount::new("/", Access::ReadOnly),
-            Mount::new("/tmp", Access::Writable),
-            Mount::new(&request.workspace, workspace),
-            Mount::new(&host.scratch, Access::Writable),
-        ]);
+        plan.confine_writes(request, host);
         let renewed = host.rehearsal.is_none() && host.file(&login).is_some();
         plan.restrictions.extend(renewed.then(|| Mount::new(login, Access::Writable)));
     }
@@ -165,10 +160,9 @@ fn config(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Value {
 
 fn stage_plugin(request: &Request, host: &HostFacts, plan: &mut LaunchPlan, mut config: Value) {
     // Commands get the caller's variables back, and none of the run's own.
-    let withheld = host.machine.iter().flat_map(|machine| &machine.withheld);
     let mut env: Map<_, _> =
         plan.env.keys().map(|name| (name.clone(), json!(host.env.get(name)))).collect();
-    env.extend(withheld.map(|name| (name.clone(), Value::Null)));
+    env.extend(host.withheld().map(|name| (name.to_owned(), Value::Null)));
     env.insert("OPENCODE_CONFIG_CONTENT".into(), Value::Null);
     let settings = json!({ "env": env, "lock": LOCK, "keepServers": request.as_installed(), "servers": plan.mcp_servers });
     let path = host.scratch.join("plugin.js");

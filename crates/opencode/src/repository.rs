@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use longrein_core::{HostFacts, Probe, Problem, Request};
-use longrein_hooks::{Dialect, HookCommand};
+use longrein_hooks::is_guard_plugin;
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const PLUGIN_FOLDERS: [&str; 2] = [".opencode/plugin", ".opencode/plugins"];
@@ -44,7 +44,7 @@ pub(crate) fn refuse_plugins(request: &Request, host: &HostFacts) -> Result<(), 
     let names_one =
         |path: &PathBuf| text(path).contains("\"plugin") || text(path).contains("\\u00");
     for folder in folders(request, host) {
-        let own = plugins(folder, host).into_iter().filter(|path| !is_the_guard(text(path)));
+        let own = plugins(folder, host).into_iter().filter(|path| !is_guard_plugin(text(path)));
         let named = SETTINGS.map(|name| folder.join(name)).into_iter().filter(names_one);
         if let Some(path) = own.chain(named).next() {
             return Err(Problem::unsupported(format!(
@@ -65,27 +65,4 @@ fn plugins(folder: &Path, host: &HostFacts) -> Vec<PathBuf> {
         found.extend(scripts.map(|name| folder.join(name)));
     }
     found
-}
-
-/// Whether `text` is what `hooks install` writes, which does nothing when it is only imported.
-fn is_the_guard(text: &str) -> bool {
-    fn code(text: &str) -> Option<&str> {
-        let (config, code) = text.strip_prefix("const CONFIG = ")?.split_once(";\n")?;
-        serde_json::from_str::<serde::de::IgnoredAny>(config).ok().map(|_| code)
-    }
-    let ours = Dialect::OpenCode.add_hooks("", &HookCommand::new("longrein")).unwrap_or_default();
-    code(&text.replace("\r\n", "\n")).is_some_and(|found| Some(found) == code(&ours))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_installed_guard_passes_for_it() {
-        let guard = Dialect::OpenCode.add_hooks("", &HookCommand::new("/bin/longrein")).unwrap();
-        assert!(is_the_guard(&guard) && is_the_guard(&guard.replace('\n', "\r\n")));
-        assert!(!is_the_guard(&format!("{guard}run();")));
-        assert!(!is_the_guard(&guard.replacen('{', "run() || {", 1)));
-    }
 }

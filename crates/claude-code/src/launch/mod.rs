@@ -7,11 +7,10 @@ mod settings;
 pub(crate) mod tools;
 
 use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
-use longrein_hooks::Dialect;
 use serde_json::json;
 
 use crate::profile::PROFILE;
-use crate::rehearsal;
+use crate::{DIALECT, rehearsal};
 
 pub(crate) const PERMISSION_MODE: &str = "dontAsk";
 
@@ -62,7 +61,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
         settings["sandbox"] = sandbox;
     }
     tools::offer(request, host, &mut settings, &mut plan);
-    settings["hooks"] = Dialect::ClaudeCode.gate_hooks(host.gate_command());
+    settings["hooks"] = DIALECT.gate_hooks(host.gate_command());
     // A structured answer arrives as a call, and is none.
     settings["hooks"]["PreToolUse"][0]["matcher"] = format!("^(?!{ANSWER_TOOL}$).*").into();
     if request.is_guarded() || !request.as_installed() {

@@ -9,6 +9,7 @@ use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Staged
 use serde_json::{Value, json};
 
 use super::settings;
+use crate::{FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
 
 /// While a command runs, the sandbox holds each of these that is missing with a device file, on
 /// which `git add -A` fails.
@@ -48,7 +49,7 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
     let mut frozen = vec![settings::staged(host)];
     if request.writes() {
         // Claude Code would leave this folder behind. One made for a staged file is removed.
-        let path = request.workspace.join(".claude/.cc-writes").join(host.id.as_str());
+        let path = request.workspace.join(FOLDER).join(".cc-writes").join(host.id.as_str());
         plan.files.push(Staged::File { path, contents: String::new() });
     } else {
         frozen.push(request.workspace.clone());
@@ -77,13 +78,13 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
 /// Claude Code renews it under a lock that it shares with the user's other sessions.
 pub(super) fn own_folder(host: &HostFacts, plan: &mut LaunchPlan) {
     let (users, own) = (settings::config_folder(host), host.scratch.join("claude"));
-    plan.set("CLAUDE_CONFIG_DIR", own.display());
+    plan.set(FOLDER_VARIABLE, own.display());
     // Empty for the usual folder, which names the login in a keychain differently.
-    let moved = host.env.get("CLAUDE_CONFIG_DIR").map_or("", String::as_str);
+    let moved = host.env.get(FOLDER_VARIABLE).map_or("", String::as_str);
     plan.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", moved);
     plan.files
         .push(Staged::Copy { path: own.join(".claude.json"), from: settings::state_file(host) });
-    plan.keep_login(&users.join(".credentials.json"), &SETTINGS);
+    plan.keep_login(&users.join(LOGIN_FILE), &SETTINGS);
 }
 
 /// Has each command drop the machine's withheld variables, and `carried`, those that the run's

@@ -16,6 +16,7 @@ use serde_json::{Map, Value, json};
 use super::instructions;
 use super::rules::{Permissions, literal};
 use crate::service::{HELPERS, is_carried};
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE};
 
 /// What an ordinary start loads from the configuration folder, besides the settings.
 const INSTALLED: [&str; 5] = ["CLAUDE.md", "rules", "hooks", "plugins", "skills"];
@@ -47,7 +48,7 @@ pub(super) fn staged(host: &HostFacts) -> PathBuf {
 }
 
 pub(super) fn config_folder(host: &HostFacts) -> PathBuf {
-    host.folder("CLAUDE_CONFIG_DIR", ".claude")
+    DIALECT.users_folder(host)
 }
 
 fn users_file(host: &HostFacts) -> PathBuf {
@@ -55,7 +56,7 @@ fn users_file(host: &HostFacts) -> PathBuf {
 }
 
 pub(super) fn state_file(host: &HostFacts) -> PathBuf {
-    host.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+    host.folder(FOLDER_VARIABLE, "").join(".claude.json")
 }
 
 /// Each settings file, with the folder that a path like `/src` in it starts from.
@@ -221,7 +222,7 @@ fn copy_installed(
     for (name, contents) in [(".claude/settings.json", users.into()), (".claude.json", state)] {
         plan.files.push(Staged::File { path: home.join(name), contents: contents.to_string() });
     }
-    let (from, to) = (config_folder(host), home.join(".claude"));
+    let (from, to) = (config_folder(host), home.join(FOLDER));
     let copy = |name| Staged::Copy { path: to.join(name), from: from.join(name) };
     plan.files.extend(INSTALLED.map(copy));
 }

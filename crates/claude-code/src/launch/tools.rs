@@ -6,6 +6,7 @@ use longrein_core::{Access, Capability, HostFacts, LaunchPlan, Mount, Request, S
 use serde_json::{Value, json};
 
 use super::{instructions, settings};
+use crate::{FOLDER, FOLDER_VARIABLE};
 
 pub(crate) const EDITING: [&str; 2] = ["Edit", "Write"];
 
@@ -60,8 +61,8 @@ pub(super) fn offer(
 /// The names of the folder in which the worker keeps its conversation and its notes.
 fn projects_folders(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Vec<PathBuf> {
     let users = settings::config_folder(host).join("projects");
-    let own = match (&host.rehearsal, plan.env.get("CLAUDE_CONFIG_DIR")) {
-        (Some(stage), _) => return vec![stage.home.join(".claude/projects")],
+    let own = match (&host.rehearsal, plan.env.get(FOLDER_VARIABLE)) {
+        (Some(stage), _) => return vec![stage.home.join(FOLDER).join("projects")],
         (None, Some(own)) => PathBuf::from(own).join("projects"),
         (None, None) => return vec![users],
     };
@@ -78,7 +79,7 @@ fn pass_skills(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) {
     let (project, user) = (host.scratch.join("skills/project"), host.scratch.join("skills/user"));
     // A copy would follow a repository's links to files that the sandbox hides.
     for folder in instructions::folders(request, host) {
-        let of = folder.join(".claude/skills");
+        let of = folder.join(FOLDER).join("skills");
         plan.tool_paths.push(Mount::new(&of, Access::ReadOnly));
         plan.files.push(Staged::Mirror { path: project.join("skills"), of, except: Vec::new() });
     }

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use longrein_core::{HostFacts, LaunchPlan, Problem, Request, Staged};
-use longrein_hooks::Dialect;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
 use super::set;
 use super::settings::Settings;
+use crate::DIALECT;
 
 /// The file that Codex says a hook from its command line comes from.
 const SOURCE: &str = "/<session-flags>/config.toml";
@@ -40,7 +40,7 @@ pub(super) fn install(
         ("PreToolUse", "pre_tool_use", host.gate_command()),
         ("PostToolUse", "post_tool_use", &output),
     ] {
-        let entry = Dialect::Codex.hook_entry(command);
+        let entry = DIALECT.hook_entry(command);
         let trusted_hash = hash(label, &entry["hooks"][0]);
         trust.insert(
             format!("{SOURCE}:{label}:0:0"),

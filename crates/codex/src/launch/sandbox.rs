@@ -6,6 +6,7 @@ use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request, Sandbox};
 use toml::Table;
 
 use super::set;
+use crate::FOLDER;
 
 pub(super) fn probes(request: &Request) -> impl Iterator<Item = Probe> {
     let git = (request.sandbox == Sandbox::External).then(|| request.workspace.join(".git"));
@@ -32,7 +33,7 @@ pub(super) fn confine(
     }
     if !request.external.already_isolated {
         let git = (request.sandbox != Sandbox::External).then_some(".git");
-        let closed = [".codex", ".agents", ".aws"].into_iter().chain(git);
+        let closed = [FOLDER, ".agents", ".aws"].into_iter().chain(git);
         plan.closed.extend(closed.map(|name| request.workspace.join(name)));
     }
     // Only a folder has a `..`.

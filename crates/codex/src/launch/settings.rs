@@ -11,7 +11,7 @@ use toml::{Table, Value};
 
 use super::set;
 use crate::profile::PROFILE;
-use crate::rehearsal;
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE, LOGIN_FILE, rehearsal};
 
 /// Keys that say how and where the user signs in.
 const LOGIN: [&str; 6] = [
@@ -42,11 +42,11 @@ pub(super) struct Settings<'a> {
 }
 
 fn users_home(host: &HostFacts) -> PathBuf {
-    host.folder("CODEX_HOME", ".codex")
+    DIALECT.users_folder(host)
 }
 
 fn project_config(folder: &Path) -> PathBuf {
-    folder.join(".codex/config.toml")
+    folder.join(FOLDER).join("config.toml")
 }
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
@@ -68,7 +68,7 @@ impl<'a> Settings<'a> {
             Problem::bad_request(format!("{path}, line {line}: {}; mend the file", cause.message()))
         })?;
         let home = match &host.rehearsal {
-            Some(stage) => stage.home.join(".codex"),
+            Some(stage) => stage.home.join(FOLDER),
             // A keyring names its entry after the folder.
             None if host.boundary_stands_alone() && !host.service.keyring => {
                 host.scratch.join("codex")
@@ -122,7 +122,7 @@ impl<'a> Settings<'a> {
         let own = service.keys.iter().chain(&service.variables).map(String::as_str);
         let mut keys: Vec<_> = PROFILE.keys.iter().copied().chain(own).collect();
         if self.host.machine.is_some() {
-            keys = self.host.withheld().chain(["CODEX_HOME"]).collect();
+            keys = self.host.withheld().chain([FOLDER_VARIABLE]).collect();
         }
         set(plan, "shell_environment_policy.exclude", keys);
         self.remark(plan);
@@ -132,15 +132,15 @@ impl<'a> Settings<'a> {
     /// Where only longrein's boundary confines commands, they must not reach the user's settings.
     fn open_home(&self, plan: &mut LaunchPlan) {
         let users = users_home(self.host);
-        let login = users.join("auth.json");
+        let login = users.join(LOGIN_FILE);
         if self.home == users {
             plan.needs.push(Mount::new(&users, Access::Writable));
         } else {
-            plan.set("CODEX_HOME", self.home.display());
+            plan.set(FOLDER_VARIABLE, self.home.display());
             let copy = |name| Staged::Copy { path: self.home.join(name), from: users.join(name) };
             plan.files.extend(REHEARSED.map(copy));
             // Codex follows the link, and takes its lock beside the real file.
-            for name in ["auth.json", ".env", "skills"] {
+            for name in [LOGIN_FILE, ".env", "skills"] {
                 plan.files
                     .push(Staged::Link { path: self.home.join(name), target: users.join(name) });
             }

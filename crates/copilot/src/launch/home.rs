@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 
 use crate::service::without_comments;
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE};
 use longrein_core::{
     Access, Capability, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, RuleTool, Staged,
 };
-use longrein_hooks::Dialect;
 use serde_json::{Map, Value, json};
 
 const CONFIG: &str = "config.json";
@@ -24,7 +24,7 @@ const INSTALLED: [&str; 4] =
     ["hooks", "settings.json", "permissions-config.json", "installed-plugins"];
 
 fn users(host: &HostFacts) -> PathBuf {
-    host.folder("COPILOT_HOME", ".copilot")
+    DIALECT.users_folder(host)
 }
 
 pub(super) fn probes(host: &HostFacts) -> Vec<Probe> {
@@ -37,8 +37,8 @@ pub(super) fn stage(
     plan: &mut LaunchPlan,
 ) -> Result<(), Problem> {
     let as_installed = request.as_installed();
-    let home = host.rehearsal.as_ref().map_or(&host.scratch, |at| &at.home).join(".copilot");
-    plan.set("COPILOT_HOME", home.display());
+    let home = host.rehearsal.as_ref().map_or(&host.scratch, |at| &at.home).join(FOLDER);
+    plan.set(FOLDER_VARIABLE, home.display());
     crate::conversation::plan(&home, host, plan);
     plan.witnesses.push(home.join("session-state/*/events.jsonl"));
 
@@ -61,7 +61,7 @@ pub(super) fn stage(
     let mut files = vec![(CONFIG, config.into()), (SERVERS, json!({"mcpServers": servers}))];
 
     let hooks = users(host).join("hooks");
-    let gate = json!({"version": 1, "hooks": Dialect::Copilot.gate_hooks(host.gate_command())});
+    let gate = json!({"version": 1, "hooks": DIALECT.gate_hooks(host.gate_command())});
     files.push(("hooks/longrein-run.json", gate));
     let has_hooks = host.file(&hooks).is_some_and(|names| !names.is_empty());
     if has_hooks && !as_installed && !request.is_guarded() {

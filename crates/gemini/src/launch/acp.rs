@@ -6,6 +6,7 @@ use longrein_core::{Capability, HostFacts, LaunchPlan, Problem, Request, Staged}
 use toml::toml;
 
 use super::{EDITING, READING, SHELL, UNAPPROVED};
+use crate::{FOLDER, FOLDER_VARIABLE};
 
 pub(super) fn open(
     request: &Request,
@@ -30,8 +31,8 @@ pub(super) fn open(
     }
     plan.push(["--acp"]);
     // The stream shows no exit code, and no call of a tool that is not on offer.
-    let home = plan.env.get("GEMINI_CLI_HOME").map(std::path::Path::new);
-    plan.witnesses.extend(home.map(|home| home.join(".gemini/tmp/*/chats/session-*.jsonl")));
+    let home = plan.env.get(FOLDER_VARIABLE).map(std::path::Path::new);
+    plan.witnesses.extend(home.map(|home| home.join(FOLDER).join("tmp/*/chats/session-*.jsonl")));
     Opening::new(request, host).add_to(plan);
     Ok(())
 }

@@ -10,20 +10,21 @@ use longrein_core::{
 use serde_json::Value;
 
 use super::settings;
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
 
 const LOGIN: [&str; 4] =
-    ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id"];
+    [LOGIN_FILE, "google_accounts.json", "gemini-credentials.json", "installation_id"];
 
 /// What an ordinary start also reads, besides settings.
 const INSTALLED: [&str; 4] =
     ["trustedFolders.json", "trusted_hooks.json", "policies", "extensions"];
 
 fn users_folder(host: &HostFacts) -> PathBuf {
-    host.folder("GEMINI_CLI_HOME", "").join(".gemini")
+    DIALECT.users_folder(host)
 }
 
 fn project_settings(request: &Request) -> PathBuf {
-    request.workspace.join(".gemini/settings.json")
+    request.workspace.join(FOLDER).join("settings.json")
 }
 
 pub(super) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
@@ -43,8 +44,8 @@ pub(super) fn stage(
 ) -> Result<(), Problem> {
     let users = users_folder(host);
     let home = host.rehearsal.as_ref().map_or(host.scratch.join("home"), |at| at.home.clone());
-    let own = home.join(".gemini");
-    plan.set("GEMINI_CLI_HOME", home.display());
+    let own = home.join(FOLDER);
+    plan.set(FOLDER_VARIABLE, home.display());
 
     let users_settings = settings::read(host, &users.join("settings.json"))?;
     let mut settings = settings::for_run(request, host, &users_settings, plan)?;

@@ -10,6 +10,8 @@ mod settings;
 
 use longrein_core::{Capability, HostFacts, LaunchPlan, Probe, Problem, Request, Staged};
 
+use crate::FOLDER_VARIABLE;
+
 pub(crate) use rules::{EDITING, READING, SHELL, UNAPPROVED};
 
 /// Names for which Gemini picks a model by itself.
@@ -62,7 +64,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
 
     home::stage(request, host, &mut plan)?;
     plan.conversation =
-        plan.env.get("GEMINI_CLI_HOME").map(|home| crate::conversation::files(home.as_ref()));
+        plan.env.get(FOLDER_VARIABLE).map(|home| crate::conversation::files(home.as_ref()));
     sandbox::confine(request, host, &mut plan)?;
     if over_acp {
         acp::open(request, host, &mut plan)?;

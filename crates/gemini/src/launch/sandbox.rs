@@ -44,13 +44,7 @@ pub(super) fn confine(
         plan.set("LONGREIN_JOB_CONTROL", 1);
     }
     if request.runs_commands() && request.sandbox != Sandbox::External {
-        let workspace = if request.writes() { Access::Writable } else { Access::ReadOnly };
-        plan.restrictions.extend([
-            Mount::new("/", Access::ReadOnly),
-            Mount::new("/tmp", Access::Writable),
-            Mount::new(&request.workspace, workspace),
-            Mount::new(&host.scratch, Access::Writable),
-        ]);
+        plan.confine_writes(request, host);
     }
     let existing = protected(request).filter(|path| host.file(path).is_some());
     plan.restrictions.extend(existing.map(|path| Mount::new(path, Access::ReadOnly)));

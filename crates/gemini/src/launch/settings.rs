@@ -4,10 +4,9 @@ use std::path::Path;
 
 use jsonc_parser::ParseOptions;
 use longrein_core::{Capability, HostFacts, LaunchPlan, Problem, Request, Staged};
-use longrein_hooks::Dialect;
 use serde_json::{Map, Value, json};
 
-use crate::rehearsal;
+use crate::{DIALECT, rehearsal};
 
 /// The user's settings that an ordinary run keeps.
 const KEPT: [&[&str]; 7] = [
@@ -136,7 +135,7 @@ fn hooks(request: &Request, host: &HostFacts, plan: &mut LaunchPlan) -> Result<V
         format!("{{ LC_ALL=C sed '{script}'; echo; }} >>{quoted}/{file}")
     };
     let group = |matcher: &str, command: &str| {
-        let mut entry = Dialect::Gemini.hook_entry(command);
+        let mut entry = DIALECT.hook_entry(command);
         entry["matcher"] = matcher.into();
         json!([entry])
     };

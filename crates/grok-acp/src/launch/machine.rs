@@ -8,6 +8,7 @@ use toml::{Table, Value};
 use super::settings::{PLUGINS, REHEARSED};
 use super::survey::Survey;
 use crate::profile::PROFILE;
+use crate::{FOLDER_VARIABLE, LOGIN_FILE};
 
 /// What else a start of Grok reads in its home, and never writes.
 const READ: [&str; 4] = ["managed_config.toml", "requirements.toml", "rules", "skills"];
@@ -23,7 +24,7 @@ pub(super) fn configure(
     // Grok puts a login shell's folders before the caller's on `PATH`, whatever it is told.
     plan.set("BASH_ENV", machine.prelude.display());
     let longest = PROFILE.deadlines.with(&request.limits).total.as_secs_f64();
-    let exclude: Vec<_> = host.withheld().chain(["GROK_HOME", "GROK_AUTH_PATH"]).collect();
+    let exclude: Vec<_> = host.withheld().chain([FOLDER_VARIABLE, "GROK_AUTH_PATH"]).collect();
     let policy = toml::toml! { exclude = exclude ignore_default_excludes = true };
     config.insert("shell_environment_policy".into(), policy.into());
     if let Value::Table(tools) = config.entry("toolset").or_insert(Table::new().into()) {
@@ -45,7 +46,7 @@ pub(super) fn own_home(
     let copied = REHEARSED.iter().chain(&PLUGINS).chain(&READ).chain(trust);
     plan.files
         .extend(copied.map(|name| Staged::Copy { path: own.join(name), from: users.join(name) }));
-    let login = users.join("auth.json");
+    let login = users.join(LOGIN_FILE);
     plan.set("GROK_AUTH_PATH", login.display());
     plan.keep_login(&login, &["config.toml", "hooks", "agents", "AGENTS.md", "plugins", "rules"]);
     own

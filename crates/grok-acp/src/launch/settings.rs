@@ -9,14 +9,13 @@
 use std::path::{Path, PathBuf};
 
 use longrein_core::{Access, LaunchPlan, Mount, Problem, Request, Sandbox, Staged};
-use longrein_hooks::Dialect;
 use serde_json::json;
 use toml::{Table, Value};
 
 use super::grants::{self, ClaudeSettings};
 use super::machine;
 use super::survey::Survey;
-use crate::rehearsal;
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE, rehearsal};
 
 /// What a rehearsal copies from the user's `GROK_HOME`, besides settings.
 pub(super) const REHEARSED: [&str; 4] = ["hooks", "hooks-paths", "agents", "AGENTS.md"];
@@ -78,7 +77,7 @@ pub(super) fn confine(
     machine::configure(request, host, &mut config, plan);
     let grok_home = match &host.rehearsal {
         Some(stage) => {
-            let home = stage.home.join(".grok");
+            let home = stage.home.join(FOLDER);
             rehearsal::point_at(&stage.url, request.model.as_str(), &mut config);
             let contents = config.to_string();
             plan.files.push(Staged::File { path: home.join("config.toml"), contents });
@@ -112,7 +111,7 @@ pub(super) fn confine(
             survey.grok_home.clone()
         }
     };
-    plan.set("GROK_HOME", grok_home.display());
+    plan.set(FOLDER_VARIABLE, grok_home.display());
     stage_claude_folder(survey, plan, &kept, trusted || as_installed);
     let sandbox = sandbox_profile(request, survey, &grok_home, plan);
     Ok((grok_home, sandbox))
@@ -142,8 +141,10 @@ fn sandbox_profile(
         stand_in(survey, plan, survey.sandboxes(), contents);
     } else {
         // Only what exists can be stood in for. Grok creates the file during this run.
-        plan.files
-            .push(Staged::File { path: request.workspace.join(".grok/sandbox.toml"), contents });
+        plan.files.push(Staged::File {
+            path: request.workspace.join(FOLDER).join("sandbox.toml"),
+            contents,
+        });
     }
     "longrein".into()
 }
@@ -240,7 +241,7 @@ fn stage_claude_folder(
     write("settings.json", json!(kept).to_string());
     if let Some(command) = &host.guard_command {
         // In a file of its own, so that a flaw in someone's hooks cannot void it.
-        let settings = json!({ "hooks": Dialect::Grok.gate_hooks(command) });
+        let settings = json!({ "hooks": DIALECT.gate_hooks(command) });
         write("settings.local.json", settings.to_string());
     }
     for (position, (path, text)) in instructions.iter().enumerate() {

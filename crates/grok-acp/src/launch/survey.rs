@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use longrein_core::{HostFacts, Probe, Request};
 use serde::Deserialize;
 
+use crate::DIALECT;
+
 const INSPECT: [&str; 2] = ["inspect", "--json"];
 const CLAUDE_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const INSTRUCTIONS: [&str; 4] = ["AGENTS.md", "AGENT.md", "CLAUDE.md", "CLAUDE.local.md"];
@@ -43,7 +45,7 @@ pub(super) struct ServerSource {
 
 impl<'a> Survey<'a> {
     pub(super) fn new(request: &'a Request, host: &'a HostFacts) -> Self {
-        let grok_home = request.workspace.join(host.folder("GROK_HOME", ".grok"));
+        let grok_home = request.workspace.join(DIALECT.users_folder(host));
         let as_installed = request.as_installed();
         Self { host, grok_home, as_installed, workspace: &request.workspace }
     }

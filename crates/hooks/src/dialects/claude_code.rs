@@ -5,8 +5,9 @@
 use serde_json::{Value, json};
 
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
 use crate::fields::text_of;
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, EventKind, Reply, Root, Scope, Switch, TestStatus, ToolResult};
@@ -23,6 +24,8 @@ pub(super) const EVENTS: &[(EventKind, &str)] = &[
     (End, "SessionEnd"),
 ];
 
+pub(super) const MCP_NAMES: McpNames = McpNames { prefix: "mcp__", separator: "__", carrier: None };
+
 pub(crate) static SPEC: Spec = Spec {
     id: "claude-code",
     name: "Claude Code",
@@ -34,11 +37,21 @@ pub(crate) static SPEC: Spec = Spec {
         (Search, &["Grep"]),
         (Write, &["Write"]),
         (Edit, &["Edit", "MultiEdit", "NotebookEdit"]),
-        (Inert, &["Glob", "Agent", "Task", "TodoWrite", "WebSearch", "Skill", "SlashCommand"]),
+        (Inert(List), &["Glob"]),
+        (Inert(Skill), &["Skill"]),
+        (Inert(Subagent), &["Agent", "Task"]),
+        (Inert(Web), &["WebSearch"]),
+        (Inert(Bookkeeping), &["TodoWrite"]),
+        (Inert(Ordinary), &["SlashCommand"]),
+        (Guessed(Web), &["WebFetch"]),
+        (Guessed(Bookkeeping), &["TaskCreate", "TaskGet", "TaskList", "TaskUpdate"]),
+        (Guessed(Bookkeeping), &["StructuredOutput", "ToolSearch"]),
     ],
+    mcp_names: MCP_NAMES,
     // A failure has an event of its own.
     result: |result| ToolResult { text: text_of(result), failed: Some(false) },
     reply,
+    approval: Some(approval),
     asks: true,
     context: &[Start, Prompt, BeforeTool, AfterTool, ToolFailure],
     folder: ".claude",
@@ -116,4 +129,8 @@ pub(super) fn reply(event: &Event, reply: &Reply) -> Option<Value> {
 
 pub(super) fn permission(decision: &str, reason: &str) -> Value {
     json!({"permissionDecision": decision, "permissionDecisionReason": reason})
+}
+
+fn approval() -> Value {
+    json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}})
 }

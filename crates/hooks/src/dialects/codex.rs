@@ -7,11 +7,15 @@ use serde_json::Value;
 
 use super::claude_code;
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
-use crate::fields::{number_after, text_of};
+use crate::fields::{number_after, string_at, text_of};
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
+
+/// Codex runs a tool's namespace into its name.
+pub(crate) const NAMESPACES: [&str; 2] = ["collaboration", "multi_agent_v1"];
 
 pub(crate) static SPEC: Spec = Spec {
     id: "codex",
@@ -31,10 +35,18 @@ pub(crate) static SPEC: Spec = Spec {
         (Shell, &["exec_command", "shell", "shell_command"]),
         (Read, &["view_image"]),
         (Patch, &["apply_patch"]),
-        (Inert, &["update_plan"]),
+        (Inert(Bookkeeping), &["update_plan"]),
+        (Guessed(Subagent), &["spawn_agent", "wait_agent", "close_agent", "resume_agent"]),
+        (Guessed(Subagent), &["interrupt_agent", "list_agents"]),
+        (Guessed(Subagent), &["send_input", "send_message", "followup_task"]),
+        (Guessed(Bookkeeping), &["tool_search", "clockcurr_time", "clocksleep"]),
+        (Guessed(Bookkeeping), &["request_user_input", "request_user_input_async"]),
+        (Guessed(Bookkeeping), &["list_mcp_resources", "list_mcp_resource_templates"]),
     ],
+    mcp_names: McpNames { carrier: Some(("read_mcp_resource", carried)), ..claude_code::MCP_NAMES },
     result,
     reply,
+    approval: None,
     asks: false,
     context: &[Start, Prompt, BeforeTool, AfterTool],
     folder: ".codex",
@@ -96,6 +108,10 @@ pub(crate) static SPEC: Spec = Spec {
     basis: "0.177.3, observed against a scripted model",
     recorded: "2026-12-25",
 };
+
+fn carried(tool: &str, input: &Value) -> Option<String> {
+    string_at(input, &["server"]).map(|server| format!("{server}__{tool}"))
+}
 
 /// A patch's result opens with its exit code; a command's is its bare output.
 fn result(result: &Value) -> ToolResult {

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::claude_code::{self, disable_all_hooks, permission};
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
 use crate::fields::{first_of, number_after, text_of};
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
@@ -32,10 +33,17 @@ pub(crate) static SPEC: Spec = Spec {
         (Search, &["grep", "rg"]),
         (Write, &["create"]),
         (Edit, &["edit"]),
-        (Inert, &["glob", "task", "read_bash", "stop_bash", "list_bash"]),
+        (Inert(List), &["glob"]),
+        (Inert(Subagent), &["task"]),
+        (Inert(Bookkeeping), &["read_bash", "stop_bash", "list_bash"]),
+        (Guessed(Subagent), &["read_agent", "write_agent", "list_agents"]),
+        (Guessed(Web), &["web_fetch"]),
+        (Guessed(Bookkeeping), &["report_intent", "sql", "list_agent_models"]),
     ],
+    mcp_names: McpNames { separator: "-", ..McpNames::PLAIN },
     result,
     reply,
+    approval: Some(|| json!({"permissionDecision": "allow"})),
     asks: true,
     context: &[Start, Prompt, BeforeTool, AfterTool, ToolFailure],
     folder: ".copilot",

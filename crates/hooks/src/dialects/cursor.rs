@@ -5,8 +5,8 @@
 use serde_json::{Value, json};
 
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
 use crate::fields::text_of;
+use crate::spec::{Layout, McpNames, Method, Spec};
 use crate::tool::ToolKind::*;
 use crate::vendor::Vendor;
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
@@ -40,8 +40,10 @@ pub(crate) static SPEC: Spec = Spec {
         (Edit, &["StrReplace", "afterFileEdit"]),
         (Delete, &["Delete"]),
     ],
+    mcp_names: McpNames::PLAIN,
     result,
     reply,
+    approval: None,
     asks: false,
     context: &[Start, AfterTool],
     folder: ".cursor",

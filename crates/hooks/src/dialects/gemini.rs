@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
 use crate::fields::{number_after, text_of};
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
@@ -31,10 +32,19 @@ pub(crate) static SPEC: Spec = Spec {
         (Search, &["grep_search", "search_file_content", "read_many_files"]),
         (Write, &["write_file"]),
         (Edit, &["replace"]),
-        (Inert, &["list_directory", "write_todos", "invoke_agent", "google_web_search"]),
+        (Inert(List), &["list_directory"]),
+        (Inert(Subagent), &["invoke_agent"]),
+        (Inert(Web), &["google_web_search"]),
+        (Inert(Bookkeeping), &["write_todos"]),
+        (Guessed(Skill), &["activate_skill"]),
+        (Guessed(Web), &["web_fetch"]),
+        (Guessed(Bookkeeping), &["update_topic", "complete_task"]),
+        (Guessed(Bookkeeping), &["read_background_output", "list_background_processes"]),
     ],
+    mcp_names: McpNames { prefix: "mcp_", ..McpNames::PLAIN },
     result,
     reply,
+    approval: None,
     asks: false,
     context: &[Start, Prompt, AfterTool],
     folder: ".gemini",

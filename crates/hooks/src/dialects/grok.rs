@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::claude_code;
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
-use crate::fields::text_of;
+use crate::fields::{string_at, text_of};
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::{Extensions, Vendor};
 use crate::{Event, Reply, Root, Scope, Switch, TestStatus, ToolResult};
@@ -22,10 +23,16 @@ pub(crate) static SPEC: Spec = Spec {
         (Search, &["grep"]),
         (Write, &["write"]),
         (Edit, &["search_replace"]),
-        (Inert, &["list_dir", "todo_write", "spawn_subagent", "search_tool", "web_search"]),
+        (Inert(List), &["list_dir"]),
+        (Inert(Subagent), &["spawn_subagent"]),
+        (Inert(Web), &["web_search"]),
+        (Inert(Bookkeeping), &["todo_write", "search_tool"]),
+        (Guessed(Bookkeeping), &["get_command_or_subagent_output", "kill_command_or_subagent"]),
     ],
+    mcp_names: McpNames { prefix: "", separator: "__", carrier: Some(("use_tool", carried)) },
     result,
     reply,
+    approval: None,
     asks: true,
     context: &[BeforeTool, AfterTool, ToolFailure],
     folder: ".grok",
@@ -100,6 +107,10 @@ pub(crate) static SPEC: Spec = Spec {
 
 const fn managed_only(file: &'static str) -> Switch {
     Switch { file: (Root::Cli, file), key: "allow_managed_hooks_only", off: true }
+}
+
+fn carried(_: &str, input: &Value) -> Option<String> {
+    string_at(input, &["tool_name"]).map(Into::into)
 }
 
 /// A command carries its exit code. Any other tool names its outcome in a key, as `FileContent`

@@ -5,12 +5,14 @@ use serde_json::Value;
 
 use super::claude_code;
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
 use crate::fields::text_of;
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::Vendor;
 use crate::{Root, Scope, TestStatus, ToolResult};
 
+const CODE: &str = include_str!("opencode.js");
 const OPENING: &str = "const CONFIG = ";
 const CLOSING: &str = "\n// longrein's guard";
 
@@ -25,7 +27,17 @@ pub(crate) fn wrap(config: &str) -> String {
     if config.split_whitespace().collect::<String>() == "{}" {
         return String::new();
     }
-    format!("{OPENING}{};\n{}", config.trim(), include_str!("opencode.js"))
+    format!("{OPENING}{};\n{CODE}", config.trim())
+}
+
+/// Whether `text` is the plugin that `hooks install` writes, which does nothing when it is only
+/// imported.
+pub fn is_guard_plugin(text: &str) -> bool {
+    let text = text.replace("\r\n", "\n");
+    let parts = text.strip_prefix(OPENING).and_then(|rest| rest.split_once(";\n"));
+    parts.is_some_and(|(config, code)| {
+        code == CODE && serde_json::from_str::<serde::de::IgnoredAny>(config).is_ok()
+    })
 }
 
 const FILES: [(Root, &str); 2] =
@@ -36,9 +48,15 @@ pub(crate) static SPEC: Spec = Spec {
     name: "OpenCode",
     events: &[(BeforeTool, "PreToolUse"), (AfterTool, "PostToolUse")],
     other_events: &[],
-    tools: &[(Inert, &["todowrite", "invalid", "question"])],
+    tools: &[
+        (Inert(Bookkeeping), &["todowrite"]),
+        (Inert(Ordinary), &["invalid", "question"]),
+        (Guessed(List), &["list"]),
+    ],
+    mcp_names: McpNames::PLAIN,
     result,
     reply: claude_code::reply,
+    approval: None,
     asks: false,
     context: &[AfterTool],
     folder: ".config/opencode",

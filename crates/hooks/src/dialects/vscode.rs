@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::claude_code;
 use crate::EventKind::*;
-use crate::dialect::{Layout, Method, Spec};
 use crate::fields::text_of;
+use crate::spec::{Layout, McpNames, Method, Spec};
+use crate::tool::Role::*;
 use crate::tool::ToolKind::*;
 use crate::vendor::Vendor;
 use crate::{Event, Reply, Root, Scope, TestStatus, ToolResult};
@@ -30,10 +31,13 @@ pub(crate) static SPEC: Spec = Spec {
         (Edit, &["replace_string_in_file", "multi_replace_string_in_file"]),
         (Edit, &["insert_edit_into_file", "edit_notebook_file"]),
         (Delete, &["deleteFile"]),
-        (Inert, &["file_search", "semantic_search", "manage_todo_list", "run_vscode_command"]),
+        (Inert(Ordinary), &["file_search", "semantic_search"]),
+        (Inert(Ordinary), &["manage_todo_list", "run_vscode_command"]),
     ],
+    mcp_names: McpNames::PLAIN,
     result: |result| ToolResult { text: text_of(result), failed: None },
     reply,
+    approval: None,
     asks: true,
     context: &[Start, BeforeTool, AfterTool],
     folder: ".copilot",

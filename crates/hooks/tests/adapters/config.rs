@@ -1,6 +1,6 @@
 //! Editing the text of a configuration.
 
-use longrein_hooks::{Dialect, Entry, HookCommand};
+use longrein_hooks::{Dialect, Entry, HookCommand, is_guard_plugin};
 use serde_json::{Value, json};
 
 fn hook() -> HookCommand {
@@ -87,4 +87,12 @@ fn an_odd_path_stays_one_word_and_names_no_variable() {
     let text = Dialect::Grok.add_hooks("", &HookCommand::new(program)).unwrap();
     assert!(!text.contains("$H") && !text.contains("${"), "{text}");
     assert_eq!(Entry::find_all(&text).unwrap()[0].program, program);
+}
+
+#[test]
+fn only_the_installed_plugin_passes_for_the_guard() {
+    let guard = Dialect::OpenCode.add_hooks("", &hook()).unwrap();
+    assert!(is_guard_plugin(&guard) && is_guard_plugin(&guard.replace('\n', "\r\n")));
+    assert!(!is_guard_plugin(&format!("{guard}run();")));
+    assert!(!is_guard_plugin(&guard.replacen('{', "run() || {", 1)));
 }

@@ -11,6 +11,7 @@ mod real;
 mod stored;
 #[cfg(target_os = "linux")]
 mod trust;
+mod vendors;
 
 use std::collections::BTreeMap;
 use std::fs;
