@@ -95,12 +95,14 @@ fn repair_and_follow_up(provider: &'static str) {
 }
 
 fn follow_up_after_a_kill(provider: &'static str) {
+    // The last step holds a CLI that leaves a slow command running and asks the model again.
     let stage = Rehearsal::new(
         provider,
         r#"step = [
             { say = "I feed the otter.", shell = "echo fed" },
             { shell = "sh slow.sh" },
-            { when = "I feed the otter.", say = "Picked up." },
+            { when = "may have run in part", say = "Picked up." },
+            { wait = "10m", say = "Too late." },
         ]"#,
     );
     let site = &stage.site;
@@ -130,7 +132,7 @@ fn follow_up_after_a_kill(provider: &'static str) {
 
     let second = stage.follow_up(&run, "--timeout 90s");
     assert_eq!(second["answer"], "Picked up.", "{second}");
-    assert!(stage.last_request(&second).contains("may have run in part"));
+    assert!(stage.last_request(&second).contains("I feed the otter."));
 
     // What does each CLI do with an id that it does not know? Codex starts afresh, and exits 0.
     let session = second["session_id"].as_str().unwrap();
