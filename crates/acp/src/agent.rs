@@ -3,7 +3,7 @@
 use longrein_core::{Event, Exit, GateCall, Problem, Reason, Source, ToolOutcome};
 use serde_json::value::RawValue;
 
-use crate::{Call, Kind, Turn};
+use crate::{Call, Conventions, Kind, Turn};
 
 /// What the protocol calls "authentication required".
 const SIGNED_OUT: i64 = -32000;
@@ -14,48 +14,6 @@ const SIGNS: [(Reason, &[&str]); 4] = [
     (Reason::TokenLimit, &["max_tokens", "token limit", "context length", "context window"]),
     (Reason::ServiceError, &["500", "502", "503", "overloaded", "connection", "terminated"]),
 ];
-
-/// What differs between agents, as data.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct Conventions {
-    /// The agent's tools, by name. Any other has the kind that its call states.
-    pub tools: &'static [(Kind, &'static [&'static str])],
-    /// The request that announces each call before it runs, if the agent has one. Its parameters
-    /// are `sessionId`, `toolUseId`, `toolName` and `toolInput`, and the answer to a denied call
-    /// is `{"decision": "deny", "systemMessage": REASON}`.
-    pub hook: Option<&'static str>,
-    /// How a permission request is turned down.
-    pub rejection: Rejection,
-    /// The launch makes the agent ask about every call, so one that runs unasked fails the run.
-    /// Otherwise the gate judges such a call after it has run.
-    pub always_asks: bool,
-    /// It may be slow to exit, so it is ended once it has answered `session/close`.
-    pub lingers: bool,
-}
-
-impl Conventions {
-    /// An agent of which only the protocol is known.
-    pub const PLAIN: Self = Self {
-        tools: &[],
-        hook: None,
-        rejection: Rejection::Plain,
-        always_asks: false,
-        lingers: false,
-    };
-}
-
-/// How the model learns why a call was denied. The protocol has no field for it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Rejection {
-    /// In another prompt, if the rejection ends the turn.
-    Plain,
-    /// Under this key of the answer's `_meta`.
-    Meta(&'static str),
-    /// In place of an option's id, for an agent that fails the call and quotes an id that it lacks.
-    AsOption,
-}
 
 /// One agent's side of a run. Each default is what the protocol says.
 pub trait Agent: Send {

@@ -7,41 +7,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::Conventions;
 use crate::message::{Content, Location, ToolUpdate};
+use crate::{Conventions, Kind};
 
 const FILE: &[&str] =
     &["file_path", "filePath", "filepath", "target_file", "path", "absolute_path", "notebook_path"];
 const FOLDER: &[&str] = &["workdir", "cwd", "directory", "dir_path", "target_directory"];
 const REFUSED_WRITES: [&str; 4] = ["Read-only file", "EROFS", "Permission denied", "EACCES"];
-
-/// What a tool does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    /// Runs a command.
-    Shell,
-    /// Reads a file.
-    Read,
-    /// Searches the contents of files.
-    Search,
-    /// Lists names.
-    List,
-    /// Creates, changes or patches files.
-    Edit,
-    /// Removes or moves files.
-    Delete,
-    /// Fetches a page or searches the web.
-    Web,
-    /// Loads a skill.
-    Skill,
-    /// Starts a subagent.
-    Subagent,
-    /// Has no effect, like a to-do list.
-    Inert,
-    /// None of these, such as an MCP server's tool.
-    Other,
-}
 
 /// A tool call.
 #[derive(Debug, Default)]

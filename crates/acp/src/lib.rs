@@ -17,14 +17,16 @@ mod agent;
 mod call;
 mod calls;
 mod client;
+mod conventions;
 mod handshake;
 mod message;
 mod opening;
 mod turn;
 
-pub use agent::{Agent, Conventions, Rejection, problem_of};
-pub use call::{Call, Kind};
+pub use agent::{Agent, problem_of};
+pub use call::Call;
 pub use client::stopped_short;
+pub use conventions::{Conventions, Kind, Rejection};
 pub use longrein_core as core;
 use longrein_core::{Driver, Request, Terms, Transport};
 pub use opening::Opening;

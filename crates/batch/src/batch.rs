@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use longrein_core::{Problem, Usage};
+use longrein_core::Usage;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -19,34 +19,11 @@ use crate::plan::Checked;
 use crate::queue::{Queue, Ticket};
 use crate::spending::Spending;
 use crate::state::{Claim, State, default_state};
-use crate::{Context, Error, Integrator, Plan, Shard, Start};
+use crate::{Context, Error, Integrator, Plan, Progress, Shard, Start};
 
 const DEFAULT_JOBS: usize = 4;
 const DESCRIPTORS_PER_JOB: u64 = 20;
 const SPARE_DESCRIPTORS: u64 = 64;
-
-/// What a running batch tells its caller. `job` is always a job's name.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant explains its fields")]
-pub enum Progress {
-    /// The job succeeded in an earlier process, and does not run again.
-    Kept { job: String },
-    /// The job succeeded in an earlier process but has changed since, or needs one that runs
-    /// again. So it runs again.
-    Changed { job: String },
-    /// An attempt starts.
-    #[non_exhaustive]
-    Started { job: String, provider: &'static str },
-    /// What the worker is doing, on one printable line.
-    #[non_exhaustive]
-    Working { job: String, doing: String },
-    /// An attempt failed, and the next is due on `provider` after `wait`.
-    #[non_exhaustive]
-    Retrying { job: String, problem: Problem, provider: &'static str, wait: Duration },
-    /// The job's last attempt has ended. [`Report::job`](crate::Report::job) has its result.
-    Finished { job: String },
-}
 
 /// A checked plan, and the sole right to run it.
 pub struct Batch {

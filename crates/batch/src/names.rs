@@ -3,6 +3,7 @@
 //! Stored records rest on both, so they must come out the same on every machine and release.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use longrein_core::Problem;
@@ -83,6 +84,10 @@ pub(crate) fn slug(name: &str) -> String {
         "" => format!("job.{}", digest(name)),
         short => format!("{short}.{}", digest(name)),
     }
+}
+
+pub(crate) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().display().to_string()
 }
 
 #[cfg(test)]

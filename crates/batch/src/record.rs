@@ -92,7 +92,7 @@ impl Attempt {
     /// Copies from the run's record what a report on another machine needs.
     pub(crate) fn recall(&mut self, dispatcher: &Dispatcher) {
         if let Ok(record) = dispatcher.record(&self.launch.run_id) {
-            self.brief = crate::report::shortened(record.request().brief.as_str());
+            self.brief = shortened(record.request().brief.as_str());
             self.workspace = Some(record.request().workspace.clone());
         }
     }
@@ -208,5 +208,13 @@ impl Timeline {
             }
             _ => {}
         }
+    }
+}
+
+/// An answer may be 64 MiB long, which no viewer of a report takes.
+pub(crate) fn shortened(answer: &str) -> String {
+    match answer.split_at(answer.floor_char_boundary(64 << 10)) {
+        (whole, "") => whole.to_owned(),
+        (start, rest) => format!("{start}\n… and {} bytes more", rest.len()),
     }
 }

@@ -16,8 +16,8 @@ use longrein_dispatch::{Places, fresh_id};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::names::stem;
 use crate::names::{digest, slug};
-use crate::plan::stem;
 use crate::record::JobRecord;
 use crate::{Error, Shard};
 

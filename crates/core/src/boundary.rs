@@ -1,34 +1,11 @@
 //! The boundary, as far as providers and the judge need to know it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Access, HostFacts, LaunchPlan, Mount, Request, Risk};
-
-/// What a provider must do so that its CLI's commands see a preset's machine.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct MachineFacts {
-    /// The CLI's variables that commands must not inherit.
-    pub withheld: Vec<String>,
-    /// A shell script that removes those, and puts back what a login shell resets.
-    pub prelude: PathBuf,
-}
-
-impl HostFacts {
-    /// Whether a CLI's own sandbox must be off inside longrein's boundary. Nothing then keeps a
-    /// command from the CLI's folder, so the worker must get one of its own.
-    pub fn boundary_stands_alone(&self) -> bool {
-        self.backend.is_some() && (self.machine.is_some() || !self.nested_sandbox)
-    }
-
-    /// The CLI's variables that commands must not inherit.
-    pub fn withheld(&self) -> impl Iterator<Item = &str> {
-        self.machine.iter().flat_map(|machine| &machine.withheld).map(String::as_str)
-    }
-}
 
 impl LaunchPlan {
     /// For a CLI with no sandbox of its own that serves: leaves writable only `/tmp`, the scratch

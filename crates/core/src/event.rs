@@ -3,9 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::refusal::{Complaint, REFUSED_WRITE};
 use crate::text::{abridge, digest};
-use crate::{Problem, Reason, Terms};
+use crate::{Problem, Reason};
 
 /// One normalised event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -178,29 +177,6 @@ pub enum ToolOutcome {
     Unknown,
 }
 
-impl ToolOutcome {
-    /// Whether the tool ran. A command that was [refused a write](Self::of_output) did.
-    pub fn ran(&self) -> bool {
-        match self {
-            Self::Denied { detail } => detail.starts_with(REFUSED_WRITE),
-            other => matches!(other, Self::Done | Self::Complained(_)),
-        }
-    }
-
-    /// The outcome of a shell command that ran, given only what the command itself printed. Its
-    /// exit code is no failure. If it may have been refused a write, the judge settles that.
-    pub fn of_output(exit_code: i64, output: &str) -> Self {
-        Complaint::find(exit_code, output).map_or(Self::Done, Self::Complained)
-    }
-
-    /// As [`of_output`](Self::of_output), settled as if the command could write nowhere.
-    pub fn of_command(exit_code: i64, output: &str) -> Self {
-        let terms = Terms { launched: true, ..Terms::default() };
-        let complaint = Complaint::find(exit_code, output);
-        complaint.map_or(Self::Done, |complaint| complaint.settle(&terms, "").0)
-    }
-}
-
 /// Tokens and cost. A figure that the CLI does not report is absent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -243,4 +219,11 @@ impl std::ops::AddAssign for Usage {
         self.reasoning_tokens = tokens(self.reasoning_tokens, more.reasoning_tokens);
         self.cost_usd = sum(self.cost_usd, more.cost_usd, |a, b| a + b);
     }
+}
+
+/// The output of a command that holds an error which the boundary may have caused.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Complaint {
+    pub(crate) exit_code: i64,
+    pub(crate) output: String,
 }

@@ -74,7 +74,7 @@ pub struct HostFacts {
     /// A CLI's own sandbox may be able to start: nothing is known that stops it.
     pub nested_sandbox: bool,
     /// Set under a preset in the `external` sandbox, where a CLI's own sandbox must be off.
-    pub machine: Option<crate::MachineFacts>,
+    pub machine: Option<MachineFacts>,
     /// Set when the run is a rehearsal.
     pub rehearsal: Option<RehearsalFacts>,
     /// The shell command that the CLI must run before each tool, to ask the run's gate.
@@ -169,5 +169,28 @@ impl RehearsalFacts {
     /// A rehearsal against the model at `url`.
     pub fn new(url: String, home: PathBuf) -> Self {
         Self { url, home }
+    }
+}
+
+/// What a provider must do so that its CLI's commands see a preset's machine.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct MachineFacts {
+    /// The CLI's variables that commands must not inherit.
+    pub withheld: Vec<String>,
+    /// A shell script that removes those, and puts back what a login shell resets.
+    pub prelude: PathBuf,
+}
+
+impl HostFacts {
+    /// Whether a CLI's own sandbox must be off inside longrein's boundary. Nothing then keeps a
+    /// command from the CLI's folder, so the worker must get one of its own.
+    pub fn boundary_stands_alone(&self) -> bool {
+        self.backend.is_some() && (self.machine.is_some() || !self.nested_sandbox)
+    }
+
+    /// The CLI's variables that commands must not inherit.
+    pub fn withheld(&self) -> impl Iterator<Item = &str> {
+        self.machine.iter().flat_map(|machine| &machine.withheld).map(String::as_str)
     }
 }

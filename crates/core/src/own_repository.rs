@@ -21,15 +21,3 @@ pub struct OwnRepository {
     /// Folders that are readable, also inside a hidden one: the objects and hooks that it borrows.
     pub borrowed: Vec<PathBuf>,
 }
-
-impl crate::Request {
-    /// The workspace as the user knows it: for a job's own repository, that folder of their checkout.
-    pub fn users_workspace(&self) -> PathBuf {
-        let in_origin = |own: &OwnRepository| {
-            Some(
-                own.origin.join(self.workspace.strip_prefix(&own.top).ok()?).components().collect(),
-            )
-        };
-        self.own_repository.as_ref().and_then(in_origin).unwrap_or_else(|| self.workspace.clone())
-    }
-}

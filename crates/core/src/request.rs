@@ -6,8 +6,8 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Brief, Capability, InvocationId, Limits, ModelId, Preset, Problem, Rule, RuleTool, Tolerance,
-    Transport, VariableName,
+    Brief, Capability, InvocationId, Limits, ModelId, OwnRepository, Preset, Problem, Rule,
+    RuleTool, Tolerance, Transport, VariableName,
 };
 
 /// One job for one worker.
@@ -74,7 +74,7 @@ pub struct Request {
     pub base: Option<String>,
     /// Set by whoever made the workspace, when that lies in a job's own repository.
     #[serde(default)]
-    pub own_repository: Option<crate::OwnRepository>,
+    pub own_repository: Option<OwnRepository>,
     /// Globs of paths that must end as they began.
     #[serde(default)]
     pub protect: Vec<String>,
@@ -305,5 +305,17 @@ impl Rehearse {
     /// Plays the script with this text.
     pub fn script(text: impl Into<String>) -> Self {
         Self { script: Some(text.into()), ..Self::default() }
+    }
+}
+
+impl Request {
+    /// The workspace as the user knows it: for a job's own repository, that folder of their checkout.
+    pub fn users_workspace(&self) -> PathBuf {
+        let in_origin = |own: &OwnRepository| {
+            Some(
+                own.origin.join(self.workspace.strip_prefix(&own.top).ok()?).components().collect(),
+            )
+        };
+        self.own_repository.as_ref().and_then(in_origin).unwrap_or_else(|| self.workspace.clone())
     }
 }

@@ -6,7 +6,8 @@ use std::{fmt, fs};
 use longrein_core::{Provider, Reason, Registry};
 use serde::Serialize;
 
-use crate::qualify::Admission;
+use crate::machine::BACKENDS;
+use crate::prepare::Admission;
 use crate::{Dispatcher, Options, smoke_request, stored};
 
 /// How one thing stands.
@@ -158,5 +159,20 @@ impl Dispatcher {
             Err(problem) => findings.push(finding(Health::Problem, problem.detail)),
         }
         findings
+    }
+
+    /// Which back end a preset would take here.
+    async fn examine_boundary(&self) -> Finding {
+        let (status, detail) = match self.prove(BACKENDS[0]).await {
+            Ok(best) => (Health::Ok, format!("{} works", best.backend)),
+            Err(lack) => match self.first_proven(BACKENDS).await {
+                Ok(other) => {
+                    let (backend, lack) = (other.backend, lack.detail);
+                    (Health::Notice, format!("presets and checks use {backend}, since {lack}"))
+                }
+                Err(problem) => (Health::Problem, problem.to_string()),
+            },
+        };
+        Finding::new(status, "sandbox", detail)
     }
 }

@@ -17,10 +17,12 @@
 //! descendant. The runtime needs I/O and time enabled.
 
 mod after;
+mod blocking;
 mod capture;
 mod conversation;
 mod doctor;
 mod environment;
+mod form;
 mod gate;
 mod handle;
 mod installation;
@@ -34,12 +36,14 @@ mod project;
 mod qualify;
 mod record;
 mod recorded;
+mod run_id;
 mod secrets;
 mod service;
 mod session;
 mod steer;
 mod stored;
 mod supervise;
+mod turns;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -56,11 +60,12 @@ pub use installation::Installation;
 pub use keeper::{Keeper, Kept};
 pub use notify::Notice;
 pub use options::Options;
-pub use prepare::{Preview, fresh_id};
+pub use prepare::Preview;
 pub use project::read_project;
 pub use qualify::{Approval, Coding, Evidence, SmokeCheck, smoke_request};
 pub use record::{Pruned, Record, RecordedTurn, Retention};
 pub use recorded::{Recorded, judge};
+pub use run_id::fresh_id;
 pub use session::Session;
 
 /// Runs one request with this process's environment and folders.

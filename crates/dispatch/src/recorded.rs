@@ -7,10 +7,11 @@ use longrein_core::{
     Event, Exit, Judge, Problem, Provider, Reason, Report, Source, Terms, Verdict,
 };
 
-use crate::after::Form;
 use crate::conversation::Saved;
+use crate::form::Form;
 use crate::record::Ending;
-use crate::session::{Numbering, add_turn};
+use crate::stored::each_chunk;
+use crate::turns::{Numbering, add_turn};
 use crate::{Record, RecordedTurn};
 
 /// The captured output of a run that longrein need not have started.
@@ -190,16 +191,4 @@ fn feed(
 
 fn unreadable(cause: io::Error) -> Problem {
     Problem::bad_request(format!("cannot read the output to judge: {cause}")).caused_by(cause)
-}
-
-pub(crate) fn each_chunk(mut stream: impl Read, mut each: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut buffer = vec![0; 128 << 10];
-    loop {
-        match stream.read(&mut buffer) {
-            Ok(0) => return Ok(()),
-            Ok(length) => each(&buffer[..length]),
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-            Err(cause) => return Err(cause),
-        }
-    }
 }

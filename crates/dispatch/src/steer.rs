@@ -8,8 +8,8 @@ use std::time::Duration;
 use longrein_core::{Event, InvocationId, Judge, Problem, Provider, Source};
 
 use crate::record::file_name;
-use crate::recorded::each_chunk;
 use crate::stored::cannot_write;
+use crate::stored::each_chunk;
 use crate::{Dispatcher, Record, RecordedTurn};
 
 /// A file in the record that asks its supervisor to end the run. A file, unlike a signal, cannot

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use longrein_core::{Problem, Reason};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::io::Read;
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -38,4 +39,16 @@ fn copy(error: &io::Error) -> io::Error {
 /// The time now, in UTC, as RFC 3339.
 pub(crate) fn now() -> String {
     humantime::format_rfc3339_millis(SystemTime::now()).to_string()
+}
+
+pub(crate) fn each_chunk(mut stream: impl Read, mut each: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut buffer = vec![0; 128 << 10];
+    loop {
+        match stream.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(length) => each(&buffer[..length]),
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use longrein_core::{Capability, Claim, Grade, Package, Profile, Risk, Sandbox};
 
-use crate::FOLDER_VARIABLE;
 use crate::rehearsal::REHEARSING;
+use crate::service;
 
 pub(crate) static PROFILE: Profile = {
     let mut profile = Profile::new("gemini", "Gemini CLI");
@@ -29,26 +29,11 @@ pub(crate) static PROFILE: Profile = {
     profile.sandboxes = Sandbox::ALL;
     profile.efforts = &["low", "medium", "high"];
     profile.formats = &["stream-json", longrein_acp::FORMAT];
-    profile.variables = &[
-        FOLDER_VARIABLE,
-        "GOOGLE_GEMINI_BASE_URL",
-        "GOOGLE_VERTEX_BASE_URL",
-        "GOOGLE_GENAI_USE_VERTEXAI",
-        "GOOGLE_GENAI_USE_GCA",
-        "GOOGLE_CLOUD_PROJECT",
-        "GOOGLE_CLOUD_LOCATION",
-        "GOOGLE_APPLICATION_CREDENTIALS",
-        "GOOGLE_CLOUD_PROJECT_ID",
-        "GOOGLE_GENAI_API_VERSION",
-        "GEMINI_API_KEY_AUTH_MECHANISM",
-        "GEMINI_CLI_USE_COMPUTE_ADC",
-        "CLOUD_SHELL",
-        "CODE_ASSIST_ENDPOINT",
-    ];
-    profile.keys = &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS"];
+    profile.variables = service::VARIABLES;
+    profile.keys = service::KEYS;
     // Past its estimate of a million tokens, at four bytes each, Gemini calls no model.
     profile.max_brief_bytes = 3 << 20;
-    profile.service = Some(crate::service::find);
+    profile.service = Some(service::find);
     profile.continues = true;
     profile.hook_dialect = Some("gemini");
     profile.gated = true;

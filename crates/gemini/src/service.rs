@@ -5,8 +5,25 @@ use std::collections::BTreeMap;
 use longrein_core::{Caller, Cloud, Problem, Service};
 use serde_json::Value;
 
-use crate::profile::PROFILE;
 use crate::{FOLDER, FOLDER_VARIABLE, LOGIN_FILE};
+
+pub(crate) const VARIABLES: &[&str] = &[
+    FOLDER_VARIABLE,
+    "GOOGLE_GEMINI_BASE_URL",
+    "GOOGLE_VERTEX_BASE_URL",
+    "GOOGLE_GENAI_USE_VERTEXAI",
+    "GOOGLE_GENAI_USE_GCA",
+    "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_CLOUD_LOCATION",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "GOOGLE_CLOUD_PROJECT_ID",
+    "GOOGLE_GENAI_API_VERSION",
+    "GEMINI_API_KEY_AUTH_MECHANISM",
+    "GEMINI_CLI_USE_COMPUTE_ADC",
+    "CLOUD_SHELL",
+    "CODE_ASSIST_ENDPOINT",
+];
+pub(crate) const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS"];
 
 /// The variables that decide where requests go.
 const ROUTES: [&str; 4] = [
@@ -61,7 +78,7 @@ pub(crate) fn find(caller: &Caller) -> Result<Service, Problem> {
             }
         }
     }
-    let is_known = |name: &str| PROFILE.variables.contains(&name) || PROFILE.keys.contains(&name);
+    let is_known = |name: &str| VARIABLES.contains(&name) || KEYS.contains(&name);
     let carried = saved.into_iter().filter(|(name, _)| is_known(name) || service.passes(name));
     service.values = carried.collect();
     Ok(service)

@@ -30,6 +30,7 @@ mod line;
 mod mcp;
 mod search;
 mod store;
+mod words;
 mod work;
 
 pub use claim::{Claim, Filter, Imported, NewClaim, RuleRemoval, Scope, pack_rules};

@@ -8,8 +8,8 @@ use longrein_core::{
 };
 use serde_json::value::RawValue;
 
-use crate::harness::{self, MODEL};
-use crate::runners::Harness;
+use crate::harness;
+use crate::table::{Harness, MODEL};
 
 const RISKS: &[Risk] = &[
     Risk::new(

@@ -6,11 +6,8 @@ use longrein_core::{
     Risk, Sandbox, Source, Staged, Terms,
 };
 
-use crate::runners::Harness;
+use crate::table::{CWD, Harness, MODEL, PROMPT_FILE};
 
-pub(crate) const PROMPT_FILE: &str = "{prompt_file}";
-pub(crate) const CWD: &str = "{cwd}";
-pub(crate) const MODEL: &str = "{model}";
 const BRIEF: &str = "brief.md";
 
 const RISKS: &[Risk] = &[

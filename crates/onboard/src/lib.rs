@@ -12,6 +12,7 @@ mod layout;
 mod owned;
 mod plan;
 mod runners;
+mod table;
 
 pub use owned::Agent;
 pub use plan::Onboarding;

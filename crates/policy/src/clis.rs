@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 
 use longrein_hooks::{Dialect, Root};
 
-use crate::site::{self, Site};
-
 /// An editor's settings, which can turn hooks off but never hold the guard.
 pub(crate) const EDITOR_SETTINGS: [&str; 2] = [".vscode/settings.json", "User/settings.json"];
 
@@ -15,24 +13,11 @@ pub(crate) struct Folder {
     /// Its last names, such as `.github/copilot`; empty for the files at a project's root.
     pub(crate) name: &'static str,
     /// The CLI whose own folder this is, if a variable can move it.
-    owner: Option<Dialect>,
+    pub(crate) owner: Option<Dialect>,
     /// Its files that can hold or disable hooks.
     pub(crate) files: Vec<&'static str>,
     /// The folders in it from which every file is loaded.
     pub(crate) hook_folders: Vec<&'static str>,
-}
-
-impl Folder {
-    /// Where a variable has moved it to.
-    pub(crate) fn moved(&self, site: &Site) -> Option<String> {
-        moved(self.owner?, site)
-    }
-}
-
-fn moved(dialect: Dialect, site: &Site) -> Option<String> {
-    let (variable, below) = dialect.folder_variable()?;
-    let start = site.variable(variable).filter(|path| path.starts_with('/'))?;
-    Some(site::join(start, below))
 }
 
 pub(crate) static FOLDERS: LazyLock<Vec<Folder>> = LazyLock::new(|| {
@@ -81,7 +66,12 @@ fn split(path: &'static str) -> (&'static str, &'static str) {
 /// The names of those folders and of what they hold.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     FOLDERS.iter().flat_map(|folder| {
-        folder.files.iter().chain(&folder.hook_folders).copied().chain([site::name(folder.name)])
+        folder
+            .files
+            .iter()
+            .chain(&folder.hook_folders)
+            .copied()
+            .chain(folder.name.rsplit('/').next())
     })
 }
 
@@ -96,18 +86,4 @@ pub(crate) fn started_by(program: &str) -> Option<Dialect> {
         .iter()
         .copied()
         .find(|dialect| !program.is_empty() && dialect.vendor().program == program)
-}
-
-pub(crate) fn holds_login(path: &str, site: &Site) -> bool {
-    Dialect::ALL.iter().any(|&dialect| {
-        dialect.vendor().logins.iter().any(|&(root, file)| {
-            let Some(folder) = path.strip_suffix(file).and_then(|rest| rest.strip_suffix('/'))
-            else {
-                return false;
-            };
-            root != Root::Cli
-                || site::ends_with(folder, dialect.folder())
-                || moved(dialect, site).is_some_and(|moved| moved == folder)
-        })
-    })
 }

@@ -5,6 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use crate::arg::{Arg, UNKNOWN};
+use longrein_hooks::Dialect;
+
 use crate::{Context, clis, glob};
 
 /// Lookups for one call. Past this, paths are judged as they are written.
@@ -187,6 +189,13 @@ impl<'a> Site<'a> {
     fn may_look(&self, path: &str) -> bool {
         self.lookups.set(self.lookups.get().saturating_add(1 + path.len() / 256));
         self.lookups.get() <= MAX_LOOKUPS && path.len() <= MAX_PATH_BYTES
+    }
+
+    /// Where a variable has moved this CLI's own folder to.
+    pub(crate) fn moved_folder(&self, dialect: Dialect) -> Option<String> {
+        let (variable, below) = dialect.folder_variable()?;
+        let start = self.variable(variable).filter(|path| path.starts_with('/'))?;
+        Some(join(start, below))
     }
 }
 

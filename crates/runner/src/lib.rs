@@ -8,13 +8,15 @@
 //! that it started here, so any number of runs can share it. No vendor is named in this crate.
 
 mod process;
+mod proof;
 mod sandbox;
 mod staging;
 mod witness;
 
 pub use process::{Output, Worker};
-pub use sandbox::{Boundary, Caches, Enclosure, GitHabits, Launch, Proven};
-pub use sandbox::{check_bubblewrap, command_line, outside_git_folder, prove};
+pub use proof::{Proven, check_bubblewrap, prove};
+pub use sandbox::{Boundary, Caches, Enclosure, GitHabits, Launch};
+pub use sandbox::{command_line, outside_git_folder};
 pub use staging::Staging;
 pub use witness::witness_files;
 

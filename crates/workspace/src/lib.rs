@@ -17,7 +17,9 @@
 
 mod disk;
 mod git;
+mod hold;
 mod ledger;
+mod life;
 mod make;
 mod origin;
 mod repository;
@@ -25,8 +27,9 @@ mod survey;
 mod work;
 
 pub use disk::remove_tree;
+pub use life::KeptRepositories;
 pub use make::Recipe;
-pub use origin::Origin;
-pub use repository::{BRANCHES, JobRepository, KeptRepositories};
+pub use origin::{BRANCHES, Origin};
+pub use repository::JobRepository;
 pub use survey::Proposal;
 pub use work::{Committed, Diff, Message, Workspace};

@@ -8,8 +8,10 @@ use std::time::Duration;
 use longrein_core::Problem;
 use serde::{Deserialize, Serialize};
 
-use crate::BRANCHES;
-use crate::git::{Git, entries};
+use crate::git::{Git, entries, on_path};
+
+/// The start of the name of every job's branch.
+pub const BRANCHES: &str = "longrein";
 
 /// The settings that shape a checkout or a commit and name no program.
 const HARMLESS: [&str; 12] = [
@@ -274,4 +276,14 @@ fn worktree_fields(common: &Path, field: &str) -> io::Result<Vec<String>> {
     let listing = Git::inside(common)?.bytes(&["worktree", "list", "--porcelain", "-z"])?;
     let values = entries(&listing).filter_map(|entry| entry.to_str()?.strip_prefix(field));
     Ok(values.map(str::to_owned).collect())
+}
+
+pub(crate) fn runs_lfs(source: &Source) -> bool {
+    source.filters.iter().any(|filter| filter == "lfs") && on_path("git-lfs").is_some()
+}
+
+/// The user's filters that longrein does not run.
+pub(crate) fn unrun_filters(source: &Source) -> Vec<&str> {
+    let names = source.filters.iter().map(String::as_str);
+    names.filter(|name| *name != "lfs" || !runs_lfs(source)).collect()
 }

@@ -23,6 +23,7 @@ pub(crate) use graph::Graph;
 pub use resolve::Context;
 pub(crate) use resolve::{Resolved, Route};
 
+use crate::names::stem;
 use crate::{Error, Mistakes, Shard};
 
 const VERSION: u32 = 1;
@@ -226,10 +227,6 @@ impl Plan {
         let job = file::job(table, &format!("job {name}"), &mut self.mistakes);
         self.add(&name, &job);
     }
-}
-
-pub(crate) fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().display().to_string()
 }
 
 fn is_markdown(path: &Path) -> bool {

@@ -37,7 +37,7 @@ impl Report {
                 let mut lines = vec![job.worker()];
                 lines.extend(verdict.run_id.as_ref().map(|id| format!("run {id}")));
                 lines.extend(job.work().map(ToString::to_string));
-                lines.extend(verdict.answer().map(super::shortened));
+                lines.extend(verdict.answer().map(crate::record::shortened));
                 write!(out, "<system-out>{}</system-out>", markup(&lines.join("\n")))?;
             }
             writeln!(out, "</testcase>")?;

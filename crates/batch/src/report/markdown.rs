@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use longrein_core::one_line;
 
-use super::{JobReport, JobStatus, Report, as_entities, shortened, spending};
+use super::{JobReport, JobStatus, Report, as_entities, spending};
+use crate::record::shortened;
 
 /// GitHub drops a step's summary of more than 1 MiB.
 const MAX_TABLE_BYTES: usize = 900 << 10;

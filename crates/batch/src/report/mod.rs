@@ -338,11 +338,3 @@ fn same_plan(
         ))
     })
 }
-
-/// An answer may be 64 MiB long, which no viewer of a report takes.
-pub(crate) fn shortened(answer: &str) -> String {
-    match answer.split_at(answer.floor_char_boundary(64 << 10)) {
-        (whole, "") => whole.to_owned(),
-        (start, rest) => format!("{start}\n… and {} bytes more", rest.len()),
-    }
-}

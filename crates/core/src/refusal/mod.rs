@@ -9,10 +9,10 @@ use std::path::{Component, Path, PathBuf};
 use self::message::{Error, Message};
 use crate::health::Health;
 use crate::text::abridge;
-use crate::{Event, Reason, Terms, ToolOutcome};
+use crate::{Complaint, Event, Reason, Terms, ToolOutcome};
 
 /// Starts the detail of a command that ran, and was refused a write.
-pub(crate) const REFUSED_WRITE: &str = "a write was refused: ";
+const REFUSED_WRITE: &str = "a write was refused: ";
 
 /// Programs whose output is a file's text, such as an old log.
 const SHOWERS: [&str; 12] = [
@@ -21,13 +21,6 @@ const SHOWERS: [&str; 12] = [
 ];
 
 const MAX_REMEMBERED: usize = 256;
-
-/// The output of a command that holds an error which the boundary may have caused.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Complaint {
-    exit_code: i64,
-    output: String,
-}
 
 impl Complaint {
     pub(crate) fn find(exit_code: i64, output: &str) -> Option<Self> {
@@ -178,4 +171,27 @@ fn plain(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+impl ToolOutcome {
+    /// Whether the tool ran. A command that was [refused a write](Self::of_output) did.
+    pub fn ran(&self) -> bool {
+        match self {
+            Self::Denied { detail } => detail.starts_with(REFUSED_WRITE),
+            other => matches!(other, Self::Done | Self::Complained(_)),
+        }
+    }
+
+    /// The outcome of a shell command that ran, given only what the command itself printed. Its
+    /// exit code is no failure. If it may have been refused a write, the judge settles that.
+    pub fn of_output(exit_code: i64, output: &str) -> Self {
+        Complaint::find(exit_code, output).map_or(Self::Done, Self::Complained)
+    }
+
+    /// As [`of_output`](Self::of_output), settled as if the command could write nowhere.
+    pub fn of_command(exit_code: i64, output: &str) -> Self {
+        let terms = Terms { launched: true, ..Terms::default() };
+        let complaint = Complaint::find(exit_code, output);
+        complaint.map_or(Self::Done, |complaint| complaint.settle(&terms, "").0)
+    }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use longrein_core::{CheckResult, Exit, Problem, Provider, Reason};
 
 use super::excerpt::excerpt;
+use crate::blocking::blocking;
 use crate::machine::Stint;
 use crate::prepare::Prepared;
 use crate::secrets::Secrets;
-use crate::session::blocking;
 
 const KEPT_OUTPUT_BYTES: usize = 8 << 10;
 const SHOWN_OUTPUT_BYTES: usize = 1000;

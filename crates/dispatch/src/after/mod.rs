@@ -1,10 +1,8 @@
-//! What is checked once the worker has ended: its report, the disk and the user's own tests.
+//! What is checked once the worker has ended: the disk and the user's own tests.
 
-mod artifacts;
 mod changes;
 mod commands;
 mod excerpt;
-mod form;
 mod index;
 mod patch;
 mod protected;
@@ -14,7 +12,6 @@ use std::path::Path;
 
 pub(crate) use changes::{Depth, Snapshot};
 pub(crate) use commands::{Commands, Red};
-pub(crate) use form::Form;
 pub(crate) use patch::Changes;
 pub(crate) use protected::Protected;
 pub(crate) use test_files::bears_on_checks;

@@ -14,8 +14,8 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::{EarlierLines, Saved, files_below};
+use crate::blocking::blocking;
 use crate::secrets::Secrets;
-use crate::session::blocking;
 
 /// Shorter than a model takes to respond, so that a cap is overshot by about one response.
 const METER_INTERVAL: Duration = Duration::from_millis(40);

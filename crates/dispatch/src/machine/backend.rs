@@ -6,35 +6,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 use longrein_core::{Backend, Problem, Request, Sandbox};
 use longrein_runner::Proven;
 
-use crate::{Dispatcher, Finding, Health, fresh_id};
+use crate::{Dispatcher, fresh_id};
 
 /// The back ends that have proved themselves to one dispatcher and its clones.
 #[derive(Clone, Default)]
 pub(crate) struct Proofs(Arc<Mutex<HashMap<Backend, Proven>>>);
 
 /// This system's back ends, the tightest first.
-const BACKENDS: &[Backend] = if cfg!(target_os = "macos") {
+pub(crate) const BACKENDS: &[Backend] = if cfg!(target_os = "macos") {
     &[Backend::Seatbelt]
 } else {
     &[Backend::Bubblewrap, Backend::Landlock]
 };
 
 impl Dispatcher {
-    /// Which back end a preset would take here.
-    pub(crate) async fn examine_boundary(&self) -> Finding {
-        let (status, detail) = match self.prove(BACKENDS[0]).await {
-            Ok(best) => (Health::Ok, format!("{} works", best.backend)),
-            Err(lack) => match self.first_proven(BACKENDS).await {
-                Ok(other) => {
-                    let (backend, lack) = (other.backend, lack.detail);
-                    (Health::Notice, format!("presets and checks use {backend}, since {lack}"))
-                }
-                Err(problem) => (Health::Problem, problem.to_string()),
-            },
-        };
-        Finding::new(status, "sandbox", detail)
-    }
-
     pub(super) async fn choose_backend(
         &self,
         request: &Request,
@@ -64,7 +49,7 @@ impl Dispatcher {
     }
 
     /// The error is the first candidate's, which says how to get the best one.
-    async fn first_proven(&self, candidates: &[Backend]) -> Result<Proven, Problem> {
+    pub(crate) async fn first_proven(&self, candidates: &[Backend]) -> Result<Proven, Problem> {
         let mut refusal: Option<Problem> = None;
         for &backend in candidates {
             match (self.prove(backend).await, &mut refusal) {
@@ -78,7 +63,7 @@ impl Dispatcher {
         Err(refusal.unwrap_or_else(|| Problem::unsupported("this system has no boundary")))
     }
 
-    async fn prove(&self, backend: Backend) -> Result<Proven, Problem> {
+    pub(crate) async fn prove(&self, backend: Backend) -> Result<Proven, Problem> {
         let known = || self.proofs.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&proven) = known().get(&backend) {
             return Ok(proven);

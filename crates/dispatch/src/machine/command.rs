@@ -7,8 +7,8 @@ use longrein_core::{Backend, CheckResult, Exit, LaunchPlan, Problem, Provider, R
 use longrein_runner::{Enclosure, Staging};
 
 use super::Machine;
+use crate::blocking::blocking;
 use crate::capture::{Captured, capture};
-use crate::session::blocking;
 use crate::{Dispatcher, fresh_id};
 
 const KEPT_OUTPUT_BYTES: usize = 8 << 10;
@@ -61,7 +61,7 @@ impl Dispatcher {
         provider: &dyn Provider,
         mut request: Request,
     ) -> Result<Vec<CheckResult>, Problem> {
-        crate::prepare::admit_workspace(&mut request)?;
+        super::admit_workspace(&mut request)?;
         let secrets = self.secrets(provider, &request);
         let limit = provider.profile().deadlines.with(&request.limits).check;
         let scratch = self.places.state().join("scratch").join(fresh_id().as_str());

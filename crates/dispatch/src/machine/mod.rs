@@ -2,6 +2,7 @@
 
 mod backend;
 mod command;
+mod paths;
 mod toolchains;
 mod worker;
 
@@ -10,8 +11,10 @@ use std::path::{Path, PathBuf};
 use longrein_core::{Backend, Mount, Problem, Reason, Request, Sandbox, Staged};
 use longrein_runner::{Boundary, Caches, Proven};
 
+pub(crate) use self::backend::BACKENDS;
 pub(crate) use self::backend::Proofs;
 pub(crate) use self::command::Stint;
+pub(crate) use self::paths::{admit_workspace, real};
 use crate::Dispatcher;
 use crate::environment::{self, Environment};
 

@@ -1,12 +1,13 @@
 //! Checks a request against a profile, and a plan against the binary, before anything starts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use longrein_core::{
-    External, LaunchPlan, Problem, Profile, Reason, Report, Request, Rule, RuleTool, Sandbox,
+    External, LaunchPlan, Problem, Profile, Reason, Report, Request, Rule, RuleTool,
 };
 
 use crate::Installation;
+use crate::machine::{admit_workspace, real};
 
 /// Refuses what the profile does not offer, makes the paths real, and returns remarks.
 pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<String>, Problem> {
@@ -57,18 +58,6 @@ pub(super) fn admit(profile: &Profile, request: &mut Request) -> Result<Vec<Stri
         .map(|rule| format!("the rule {rule} cannot lift a read-only sandbox"))
         .into_iter()
         .collect())
-}
-
-/// Makes the paths of the workspace and the boundary real.
-pub(crate) fn admit_workspace(request: &mut Request) -> Result<(), Problem> {
-    request.workspace = real(&request.workspace, "the workspace", "--cwd")?;
-    if !request.workspace.is_dir() {
-        let path = request.workspace.display();
-        return Err(Problem::bad_request(format!(
-            "the workspace {path} is no folder; check --cwd"
-        )));
-    }
-    admit_boundary(request.sandbox, &mut request.external)
 }
 
 pub(super) fn require_proof(profile: &Profile, request: &Request) -> Result<(), Problem> {
@@ -148,39 +137,6 @@ fn admit_proof(request: &Request) -> Result<(), Problem> {
     Err(Problem::bad_request(detail))
 }
 
-fn admit_boundary(sandbox: Sandbox, external: &mut External) -> Result<(), Problem> {
-    // The checks have a boundary in every mode.
-    let mut plain = External::default();
-    plain.boundary = external.boundary;
-    if sandbox != Sandbox::External && *external != plain {
-        return Err(Problem::bad_request(
-            "--read-only-workspace, --mount-ro, --mount-rw and --already-isolated go with \
-             --sandbox external",
-        ));
-    }
-    let mounts = !external.mount_ro.is_empty() || !external.mount_rw.is_empty();
-    if external.already_isolated && (mounts || external.boundary.is_some()) {
-        return Err(Problem::bad_request(
-            "with --already-isolated longrein mounts nothing; leave out --boundary, \
-             --mount-ro and --mount-rw, and set them up in your own boundary",
-        ));
-    }
-    for path in external.mount_ro.iter_mut().chain(&mut external.mount_rw) {
-        real(path, "the path to mount", "--mount-ro and --mount-rw")?;
-        // Links stay: the worker will use the name that the caller gave.
-        *path = std::path::absolute(&*path).unwrap_or_default();
-    }
-    Ok(())
-}
-
-fn real(path: &Path, what: &str, flag: &str) -> Result<PathBuf, Problem> {
-    let refuse =
-        |why: &str| Problem::bad_request(format!("{what} {}: {why}; check {flag}", path.display()));
-    let real = path.canonicalize().map_err(|cause| refuse(&cause.to_string()))?;
-    real.to_str().ok_or_else(|| refuse("the path is not UTF-8"))?;
-    Ok(real)
-}
-
 /// Refuses a plan with a flag that the profile does not allow or the binary does not list.
 pub(super) fn vet(profile: &Profile, cli: &Installation, plan: &LaunchPlan) -> Result<(), Problem> {
     let mut missing = Vec::new();
@@ -206,4 +162,13 @@ pub(super) fn vet(profile: &Profile, cli: &Installation, plan: &LaunchPlan) -> R
     let (name, known) = (profile.name, profile.versions.join(" or "));
     let detail = format!("the help of {binary} does not list {missing}; install {name} {known}");
     Err(Problem::new(Reason::BinaryUnusable, detail))
+}
+
+/// Why a version may run.
+pub(crate) enum Admission {
+    Approved,
+    /// An earlier release's approval was extended to it.
+    Carried {
+        note: String,
+    },
 }

@@ -2,6 +2,7 @@
 
 mod admit;
 mod facts;
+mod ground_rules;
 mod mcp_config;
 mod outcome;
 mod rehearse;
@@ -11,22 +12,22 @@ use std::fs::File;
 use std::sync::Arc;
 
 use longrein_core::{
-    Confinement, HostFacts, InvocationId, LaunchPlan, Problem, Provider, RehearsalFacts, Report,
-    Request, Terms, Verdict, Version,
+    Confinement, HostFacts, LaunchPlan, Problem, Provider, RehearsalFacts, Report, Request, Terms,
+    Verdict, Version,
 };
 use longrein_rehearsal::Model;
 use longrein_runner::{Enclosure, Launch};
 use serde::Serialize;
 
-pub(crate) use self::admit::admit_workspace;
+pub(crate) use self::admit::Admission;
 pub(crate) use self::facts::Remembered;
-use crate::after::Form;
 use crate::environment::{self, Environment};
+use crate::form::Form;
+use crate::fresh_id;
 use crate::gate::RunGate;
 use crate::machine::Machine;
-use crate::qualify::Admission;
 use crate::secrets::Secrets;
-use crate::{Dispatcher, service, stored};
+use crate::{Dispatcher, service};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -196,7 +197,7 @@ impl Dispatcher {
 
         machine.inform(&mut host, &env, profile);
         let mut asked = request.clone();
-        let rules = crate::session::ground_rules(&request, secrets);
+        let rules = ground_rules::ground_rules(&request, secrets);
         asked.brief =
             form.instruct(&format!("{}{}{rules}", request.brief, known.aside), profile)?;
         facts::answer_probes(self, provider, &asked, &env, &mut host).await?;
@@ -272,13 +273,4 @@ impl Prepared {
         verdict.mcp_servers = self.plan.mcp_servers.clone();
         verdict.notes.splice(0..0, self.plan.notes.iter().cloned());
     }
-}
-
-/// A new run id. It sorts by time, as `20261225-170100-123abcdef`: date, time, milliseconds and
-/// chance.
-pub fn fresh_id() -> InvocationId {
-    let digits: String = stored::now().matches(|c: char| c.is_ascii_digit()).collect();
-    let (date, time, millis) = (&digits[..8], &digits[8..14], &digits[14..]);
-    let id = format!("{date}-{time}-{millis}{:06x}", fastrand::u32(..1 << 24));
-    id.parse().expect("digits, hex digits and hyphens make an id")
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::evidence::{Evidence, checks};
+use crate::prepare::Admission;
 use crate::{Dispatcher, Recorded, judge, stored};
 
 /// A small file that qualifies one version of one CLI. A team can keep it and hand it to its CI.
@@ -31,15 +32,6 @@ pub struct Approval {
     /// It also admits later releases of this major version that pass the scenarios.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub accept_updates: bool,
-}
-
-/// Why a version may run.
-pub(crate) enum Admission {
-    Approved,
-    /// An earlier release's approval was extended to it.
-    Carried {
-        note: String,
-    },
 }
 
 impl Dispatcher {

@@ -13,7 +13,8 @@ use longrein_runner::Staging;
 use serde::{Deserialize, Serialize};
 
 use super::Coding;
-use crate::prepare::{Purpose, fresh_id};
+use crate::fresh_id;
+use crate::prepare::Purpose;
 use crate::{Dispatcher, session, stored};
 
 /// A smoke run says a few words; more than this is not worth a person's reading.

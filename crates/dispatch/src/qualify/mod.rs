@@ -6,7 +6,6 @@ mod coding;
 mod evidence;
 mod updates;
 
-pub(crate) use approval::Admission;
 pub use approval::Approval;
 pub use coding::Coding;
 pub use evidence::{Evidence, SmokeCheck, smoke_request};

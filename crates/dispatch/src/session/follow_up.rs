@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use longrein_core::{Brief, InvocationId, Problem, Provider, Request, Resumed};
 
-use super::blocking;
+use crate::blocking::blocking;
 use crate::conversation::Saved;
 use crate::secrets::Secrets;
 use crate::stored::cannot_write;

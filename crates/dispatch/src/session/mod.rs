@@ -15,15 +15,14 @@ mod stage;
 
 use longrein_core::{Brief, Event, InvocationId, Problem, Provider, Request, Verdict};
 
-pub(crate) use self::briefing::ground_rules;
 use self::proof::Baseline;
 use self::rounds::Rounds;
-pub(crate) use self::rounds::{Numbering, add_turn};
 use self::run::Run;
-pub(crate) use self::run::blocking;
 use self::stage::Stage;
+use crate::blocking::blocking;
 use crate::conversation::{Follower, Saved};
-use crate::prepare::{Purpose, fresh_id};
+use crate::fresh_id;
+use crate::prepare::Purpose;
 use crate::record::{Closing, RecordFolder, TurnOpening};
 use crate::supervise::{Observer, interrupted, take_turn};
 use crate::{Dispatcher, stored};

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use longrein_core::{CheckResult, Preset, Problem, Reason, Request, Status, Verdict, one_line};
 
-use super::run::{Run, blocking};
+use super::run::Run;
 use crate::Keeper;
 use crate::after::{
     Changes, Commands, Depth, Protected, Red, Snapshot, bears_on_checks, is_cache, listed,
 };
+use crate::blocking::blocking;
 use crate::prepare::Prepared;
 use crate::project::joined;
 use crate::secrets::Secrets;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use longrein_core::Problem;
 use longrein_runner::Staging;
 
-use super::blocking;
+use crate::blocking::blocking;
 use crate::prepare::Prepared;
 
 /// The part of the scratch folder that lasts from turn to turn. The rest is made anew, so that

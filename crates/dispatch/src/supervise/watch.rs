@@ -17,8 +17,8 @@ use super::{Interrupt, Observer, interrupted};
 use crate::conversation::{EarlierLines, Follower};
 use crate::gate::RunGate;
 use crate::record::RecordWriter;
-use crate::recorded::each_chunk;
 use crate::secrets::{EventMask, Secrets};
+use crate::stored::each_chunk;
 
 /// Stands in for a deadline too far off for the clock to hold.
 const LONGEST_SLEEP: Duration = Duration::from_secs(365 * 24 * 3600);

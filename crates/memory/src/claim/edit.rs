@@ -4,8 +4,8 @@ use rusqlite::params;
 
 use super::{Claim, NewClaim, RuleRemoval, Scope, rules};
 use crate::error::{Error, Result, invalid};
-use crate::search::words;
 use crate::store::{USER_PACK, json};
+use crate::words;
 use crate::{Store, line};
 
 impl Store {

@@ -1,34 +1,18 @@
-//! The rules that claims carry, and the copy of them that the guard reads.
-//!
-//! The guard runs before every tool, so it reads one small file and opens no database. The rules
-//! then also hold while the database is locked, damaged or on a read-only mount.
+//! The rules that claims carry.
 
 use std::path::Path;
-use std::{env, fs, io};
+use std::{env, io};
 
 use longrein_policy::{Context, Level, Policy, RuleConfig};
-use longrein_settings::{Places, write_atomically};
+use longrein_settings::Places;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, invalid};
+use crate::store::published::{FILE_NAME, PackRule, orphaned, read, write};
 use crate::store::{self, json, json_column, repository};
 use crate::{Store, line};
 
-const FILE_NAME: &str = "rules.json";
-const VERSION: u32 = 1;
 const MAX_RULE_BYTES: usize = 16 << 10;
-
-#[derive(Serialize, Deserialize)]
-struct Published {
-    version: u32,
-    rules: Vec<PackRule>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct PackRule {
-    repository: Option<String>,
-    rule: RuleConfig,
-}
 
 /// The rules in force in any of `folders`, for [`Policy::add_rule`]. Creates no store.
 ///
@@ -55,30 +39,6 @@ pub fn pack_rules(places: &Places, folders: &[&Path]) -> Result<Vec<RuleConfig>>
     let here: Vec<_> = folders.iter().filter(|_| needs_key).map(|at| repository::key(at)).collect();
     let applies = |entry: &PackRule| entry.repository.is_none() || here.contains(&entry.repository);
     Ok(rules.into_iter().filter(applies).map(|entry| entry.rule).collect())
-}
-
-/// Starts the copy beside a new store, unless that would wipe the rules of a lost one.
-pub(crate) fn start(store: &Path) -> Result<()> {
-    let path = store.with_file_name(FILE_NAME);
-    if path.exists() && read(&path).is_none_or(|rules| !rules.is_empty()) {
-        return Err(orphaned(&path));
-    }
-    write(&path, Vec::new())
-}
-
-fn read(path: &Path) -> Option<Vec<PackRule>> {
-    let published: Published = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-    (published.version == VERSION).then_some(published.rules)
-}
-
-fn write(path: &Path, rules: Vec<PackRule>) -> Result<()> {
-    let published = json(&Published { version: VERSION, rules });
-    write_atomically(path, published.as_bytes()).map_err(Error::file(path))
-}
-
-fn orphaned(path: &Path) -> Error {
-    let problem = "these guard rules have lost their store.db; restore it, or remove this file";
-    Error::File { path: path.to_owned(), problem: problem.to_owned() }
 }
 
 impl Store {

@@ -5,12 +5,12 @@
 
 mod index;
 mod query;
-pub(crate) mod words;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::error::Result;
+use crate::words;
 use crate::{Claim, Store};
 use index::Term;
 use query::Query;

@@ -3,6 +3,7 @@
 //! Every pack is in one file, so a hook opens one database and an id means one thing everywhere.
 
 mod journal;
+pub(crate) mod published;
 pub(crate) mod repository;
 mod schema;
 
@@ -19,7 +20,6 @@ use rusqlite::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::claim::rules;
 use crate::error::{Error, Result};
 
 pub(crate) const USER_PACK: i64 = 0;
@@ -123,7 +123,7 @@ fn connect(path: &Path, patience: Duration) -> Result<Connection> {
         db = Connection::open(format!("file:{escaped}?mode=ro&immutable=1"))?;
     }
     journal::leave_wal_if(journal::is_on_a_network(path), &db);
-    schema::migrate(&mut db, path, schema::STEPS, || rules::start(path))?;
+    schema::migrate(&mut db, path, schema::STEPS, || published::start(path))?;
     Ok(db)
 }
 

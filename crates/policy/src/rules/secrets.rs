@@ -1,11 +1,13 @@
 //! `read-secrets`: files that hold keys and credentials, known by name, and commands that print them.
 
+use longrein_hooks::{Dialect, Root};
+
 use super::Finding;
 use crate::arg::{Arg, among};
 use crate::effects::git::Git;
 use crate::event::{Command, Event, Use};
+use crate::glob;
 use crate::site::{self, Site};
-use crate::{clis, glob};
 
 /// Secret wherever they are, by the last names of their path.
 const FILES: &str = ".aws .aws/* .aws/credentials .netrc _netrc .git-credentials git/credentials \
@@ -127,7 +129,7 @@ pub(super) fn check(event: Event, site: &Site) -> Option<Finding> {
     // A project's own `.npmrc` is committed configuration; the user's holds tokens.
     let own_npmrc =
         site::name(&place.real) == ".npmrc" && site::parent(&place.real) == site.folders().home;
-    (own_npmrc || place.either(|path| is_secret(path) || clis::holds_login(path, site)))
+    (own_npmrc || place.either(|path| is_secret(path) || holds_login(path, site)))
         .then(|| Finding::about("This reads", &place.path))
 }
 
@@ -166,4 +168,18 @@ pub(crate) fn is_secret(path: &str) -> bool {
         || path.starts_with("/proc/") && name == "environ"
         || name.starts_with("secrets.") && among(extension, "json yaml yml toml")
         || FOLDERS.split(' ').any(|folder| site::under(&path, folder)) && extension != "conf"
+}
+
+fn holds_login(path: &str, site: &Site) -> bool {
+    Dialect::ALL.iter().any(|&dialect| {
+        dialect.vendor().logins.iter().any(|&(root, file)| {
+            let Some(folder) = path.strip_suffix(file).and_then(|rest| rest.strip_suffix('/'))
+            else {
+                return false;
+            };
+            root != Root::Cli
+                || site::ends_with(folder, dialect.folder())
+                || site.moved_folder(dialect).is_some_and(|moved| moved == folder)
+        })
+    })
 }

@@ -46,7 +46,7 @@ pub(super) fn check(place: &Place, change: &Use, site: &Site) -> Option<Finding>
     if site.is_scratch(&place.real)
         && !FOLDERS
             .iter()
-            .filter_map(|folder| folder.moved(site))
+            .filter_map(|folder| site.moved_folder(folder.owner?))
             .any(|at| site::within(&place.path, &at))
     {
         return None;
@@ -71,7 +71,8 @@ fn kind(path: &str, site: &Site) -> Option<Kind> {
             }
         };
         let usual = start.and_then(|start| kind_within(folder, &lower[start..]));
-        usual.or_else(|| kind_within(folder, path.strip_prefix(&folder.moved(site)?)?))
+        usual
+            .or_else(|| kind_within(folder, path.strip_prefix(&site.moved_folder(folder.owner?)?)?))
     })
 }
 

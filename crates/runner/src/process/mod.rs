@@ -20,7 +20,7 @@ use longrein_core::{Exit, LaunchPlan, Problem, Reason, Source};
 use self::pipes::{Feed, Stream, Terminal};
 use self::tether::Tether;
 use crate::Environment;
-use crate::sandbox::{Enclosure, Launch, Walls};
+use crate::sandbox::{Enclosure, Launch, Walls, missing_workspace};
 
 /// What a [`Worker`] does next.
 #[derive(Debug)]
@@ -170,9 +170,4 @@ fn start_problem(program: &Path, cwd: &Path, error: &io::Error) -> Problem {
         _ => (Reason::BinaryUnusable, ""),
     };
     Problem::new(reason, format!("cannot start {}: {error}{advice}", program.display()))
-}
-
-pub(crate) fn missing_workspace(cwd: &Path) -> Problem {
-    let cwd = cwd.display();
-    Problem::bad_request(format!("the workspace {cwd} is not a folder; name one with --cwd"))
 }

@@ -3,22 +3,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Access, Exit, LaunchPlan, Mount, Problem};
+use longrein_core::Problem;
 
 use super::view::{Layer, View};
-use super::{Enclosure, STATUS_DESCRIPTOR, is_root, on_path, proof, setup};
+use super::{STATUS_DESCRIPTOR, is_root, on_path, setup};
 use crate::Environment;
-
-/// Starts an empty sandbox, to learn whether bubblewrap is installed and permitted here.
-pub async fn check_bubblewrap(env: &Environment) -> Result<(), Problem> {
-    let mut plan = LaunchPlan::new(find(env)?, "/");
-    plan.push(["--version"]);
-    plan.restrictions.push(Mount::new(&plan.program, Access::ReadOnly));
-    match proof::briefly(&plan, env, &Enclosure::None).await? {
-        (Exit::Code(0), _) => Ok(()),
-        (exit, _) => Err(setup::refused(&format!("it ended with {exit:?}"))),
-    }
-}
 
 /// The command line up to the program. There is no `--new-session`: the worker has a session of
 /// its own already, and another would cut it off from its terminal and from TERM.
@@ -87,7 +76,7 @@ fn mounts(view: &View) -> Vec<OsString> {
 }
 
 /// Free of links, so that the same path works inside the sandbox.
-fn find(env: &Environment) -> Result<PathBuf, Problem> {
+pub(crate) fn find(env: &Environment) -> Result<PathBuf, Problem> {
     let found = on_path("bwrap".as_ref(), env).and_then(|found| found.canonicalize().ok());
     found.ok_or_else(setup::missing)
 }

@@ -88,7 +88,7 @@ impl Caches {
     }
 
     /// Only an overlay on `users`, with its folders made by the caller.
-    pub(super) fn over(folder: &Path, users: PathBuf) -> Self {
+    pub(crate) fn over(folder: &Path, users: PathBuf) -> Self {
         let (readable, users_cargo, variables) = Default::default();
         Self { folder: folder.into(), overlaid: vec![(users, 0)], readable, users_cargo, variables }
     }

@@ -1,15 +1,14 @@
 //! What a worker sees of the machine. One description, a [`View`], goes to one of three back ends.
 
-mod bubblewrap;
+pub(crate) mod bubblewrap;
 mod caches;
 mod external;
 mod git;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod placeholder;
-mod proof;
 mod seatbelt;
-mod setup;
+pub(crate) mod setup;
 mod stand_in;
 mod tools;
 mod view;
@@ -22,10 +21,8 @@ use std::path::{Path, PathBuf};
 
 use longrein_core::{Backend, Exit, External, LaunchPlan, Openings, OwnRepository, Problem};
 
-pub use self::bubblewrap::check_bubblewrap;
 pub use self::caches::Caches;
 pub use self::git::{GitHabits, outside_git_folder};
-pub use self::proof::{Proven, prove};
 pub(crate) use self::setup::STATUS_DESCRIPTOR;
 use self::setup::Setup;
 use self::view::View;
@@ -249,9 +246,14 @@ fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a Path> {
 
 fn real_workspace(plan: &LaunchPlan) -> Result<PathBuf, Problem> {
     let real = plan.cwd.canonicalize().ok().filter(|real| real.is_dir());
-    real.ok_or_else(|| crate::process::missing_workspace(&plan.cwd))
+    real.ok_or_else(|| missing_workspace(&plan.cwd))
 }
 
 fn is_root() -> bool {
     rustix::process::getuid().is_root()
+}
+
+pub(crate) fn missing_workspace(cwd: &Path) -> Problem {
+    let cwd = cwd.display();
+    Problem::bad_request(format!("the workspace {cwd} is not a folder; name one with --cwd"))
 }

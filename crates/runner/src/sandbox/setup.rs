@@ -76,7 +76,7 @@ pub(super) fn missing() -> Problem {
     )
 }
 
-pub(super) fn refused(cause: &str) -> Problem {
+pub(crate) fn refused(cause: &str) -> Problem {
     let remedy = if PATH_COMPLAINTS.iter().any(|sign| cause.contains(sign)) {
         "If that path went away just now, as a socket does, run again"
     } else {
@@ -89,6 +89,6 @@ pub(super) fn refused(cause: &str) -> Problem {
     unavailable(format!("bubblewrap cannot set up the sandbox: {cause}. {remedy}"))
 }
 
-pub(super) fn unavailable(detail: impl Into<String>) -> Problem {
+pub(crate) fn unavailable(detail: impl Into<String>) -> Problem {
     Problem::new(Reason::SandboxUnavailable, detail)
 }

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use crate::Origin;
 use crate::disk::{make_room, replace};
-use crate::git::{config_text, on_path};
-use crate::origin::Source;
+use crate::git::config_text;
+use crate::origin::{Source, runs_lfs};
 use crate::work::Checkout;
 
 /// The one filter that longrein runs. It is defined here, and never by a repository.
@@ -29,16 +29,6 @@ const FOR_THE_JOB: [&str; 5] = [
 
 /// The settings of remotes and submodules that say where things are, and name no program.
 const ADDRESSES: [&str; 5] = ["url", "fetch", "promisor", "partialclonefilter", "active"];
-
-fn runs_lfs(source: &Source) -> bool {
-    source.filters.iter().any(|filter| filter == "lfs") && on_path("git-lfs").is_some()
-}
-
-/// The user's filters that longrein does not run.
-pub(crate) fn unrun_filters(source: &Source) -> Vec<&str> {
-    let names = source.filters.iter().map(String::as_str);
-    names.filter(|name| *name != "lfs" || !runs_lfs(source)).collect()
-}
 
 pub(super) fn write_both(origin: &Origin, checkout: &Checkout) -> io::Result<()> {
     let (source, theirs, ours) = (&origin.source, checkout.top.join(".git"), checkout.git_folder());

@@ -15,6 +15,7 @@ use longrein_core::{OwnRepository, Problem};
 use crate::disk::listed;
 use crate::git::terminated;
 use crate::ledger::{Ledger, Submodule};
+use crate::origin::unrun_filters;
 use crate::work::Checkout;
 use crate::{JobRepository, Origin};
 
@@ -134,7 +135,7 @@ fn note_stored_files(origin: &Origin, checkout: &Checkout, ledger: &mut Ledger) 
             ));
         }
     }
-    if folders::unrun_filters(&origin.source).is_empty() {
+    if unrun_filters(&origin.source).is_empty() {
         return Ok(());
     }
     let names = checkout.git()?.names(&["ls-files", "-z"])?;
@@ -148,8 +149,6 @@ fn note_stored_files(origin: &Origin, checkout: &Checkout, ledger: &mut Ledger) 
     }
     Ok(())
 }
-
-pub(crate) use folders::unrun_filters;
 
 /// The folders that hold a repository's objects: its own, and those that it borrows in turn.
 fn object_folders(common: &Path) -> Vec<PathBuf> {

@@ -9,10 +9,9 @@ use std::sync::Arc;
 
 use crate::disk::{is_direct, remove_tree, replace, start_of};
 use crate::git::{Change, GITLINK, Git, entries, ignore_line};
+use crate::hold::Hold;
 use crate::ledger::Ledger;
-use crate::make::unrun_filters;
-use crate::origin::{Source, look_up};
-use crate::repository::Hold;
+use crate::origin::{Source, look_up, unrun_filters};
 
 #[derive(Debug)]
 pub(crate) struct Checkout {

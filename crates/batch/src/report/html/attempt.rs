@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use super::{diff, rounds};
 use crate::Attempt;
+use crate::record::shortened;
 use crate::report::cause::without_colour;
 use crate::report::job::worker;
-use crate::report::{markup, shortened, spending};
+use crate::report::{markup, spending};
 
 pub(super) fn write(out: &mut dyn Write, attempt: &Attempt) -> io::Result<()> {
     write_facts(out, attempt)?;

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use longrein_core::{Backend, Exit, External, LaunchPlan, Problem, Staged};
+use longrein_core::{Access, Backend, Exit, External, LaunchPlan, Mount, Problem, Staged};
 
-use super::setup::unavailable;
-use super::{Boundary, Caches, Enclosure};
+use crate::sandbox::setup::{self, unavailable};
+use crate::sandbox::{Boundary, Caches, Enclosure, bubblewrap};
 use crate::{Environment, Output, Staging, Worker};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -78,7 +78,7 @@ async fn attempt(
 }
 
 /// Runs a program that ends at once, and returns its exit and the start of its output.
-pub(super) async fn briefly(
+async fn briefly(
     plan: &LaunchPlan,
     env: &Environment,
     enclosure: &Enclosure,
@@ -96,4 +96,15 @@ pub(super) async fn briefly(
     let late = |_| unavailable("an empty sandbox did not finish in 30 seconds");
     let exit = tokio::time::timeout(PATIENCE, ending).await.map_err(late)??;
     Ok((exit, String::from_utf8_lossy(&said).into_owned()))
+}
+
+/// Starts an empty sandbox, to learn whether bubblewrap is installed and permitted here.
+pub async fn check_bubblewrap(env: &Environment) -> Result<(), Problem> {
+    let mut plan = LaunchPlan::new(bubblewrap::find(env)?, "/");
+    plan.push(["--version"]);
+    plan.restrictions.push(Mount::new(&plan.program, Access::ReadOnly));
+    match briefly(&plan, env, &Enclosure::None).await? {
+        (Exit::Code(0), _) => Ok(()),
+        (exit, _) => Err(setup::refused(&format!("it ended with {exit:?}"))),
+    }
 }

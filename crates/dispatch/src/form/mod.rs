@@ -1,12 +1,12 @@
 //! The form that an answer must have: how the worker is told, and how it is checked.
 
+mod artifacts;
+
 use std::path::Path;
 
 use jsonschema::Validator;
 use longrein_core::{Brief, Claims, Problem, Profile, Reason, Report, json_in_answer};
 use serde_json::Value;
-
-use super::artifacts;
 
 /// Some CLIs take the schema as one argument, which Linux limits to 128 KiB.
 const MAX_SCHEMA_BYTES: usize = 100 << 10;
