@@ -45,7 +45,7 @@ pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
         race(1001, [&nothing, &|| silence(&hook(&harmless)?), &|| deny(&denied)])?;
     let whole = |what, ms: f64| {
         Figure::new(what, format!("{ms:.2} ms; {:.1}× `/bin/true`", ms / floor))
-            .target("at most 3×", ms <= 3.0 * floor)
+            .target("at most 2×", ms <= 2.0 * floor)
     };
     let mut figures = vec![whole("allow", allowing), whole("deny, with its audit record", denying)];
 

@@ -53,9 +53,9 @@ fn a_native_cap_is_no_success_and_one_that_never_trips_is_not_relied_on() {
     }
     let turns = r#"echo '{"model":{"maxSessionTurns":2}}' >/tmp/cap.json; export GEMINI_CLI_SYSTEM_DEFAULTS_PATH=/tmp/cap.json"#;
     for (id, program, before, flags, reason) in [
-        ("grok", "grok", "", "--max-turns 2", "incomplete"),
-        ("claude-code", "claude", "", "--max-turns 2", "incomplete"),
-        ("gemini", "gemini", turns, "", "incomplete"),
+        ("grok", "grok", "", "--max-turns 2", "turn_limit"),
+        ("claude-code", "claude", "", "--max-turns 2", "turn_limit"),
+        ("gemini", "gemini", turns, "", "turn_limit"),
         ("copilot", "copilot", "", "--max-ai-credits 30", "budget_spent"),
     ] {
         let user = signed_in(id, "[[step]]\nread = 'brief.md'\nwait = '200ms'\ntimes = 'always'");
