@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 
 use crate::driver::Mute;
 use crate::health::{Clock, Health, recognise_empty_account};

@@ -44,10 +44,12 @@ fn tool_use(action: &Action) -> Option<ToolUse> {
     })
 }
 
-/// Grok also asks for a session title and, after the turn, for a line for its dashboard.
+/// Grok also asks for a session title and, after a turn, for a line for its dashboard and
+/// sometimes a better title.
 fn is_errand(body: &str) -> bool {
     body.contains(r#""name":"session_title""#)
         || body.contains(r#""content":"<system-reminder>Write an ultra-short dashboard line"#)
+        || body.contains(r#""content":"<system-reminder>Generate a session title"#)
 }
 
 /// Turns the user's configuration into one that knows only the scripted model at `url`.

@@ -10,7 +10,6 @@ use crate::work::{Checkout, patch};
 use crate::{Diff, Origin, Recipe, Workspace};
 use longrein_core::{Problem, Reason};
 use longrein_settings::follow_git_pointer;
-use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder};
 use std::io;

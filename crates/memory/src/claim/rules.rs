@@ -5,7 +5,6 @@ use std::{env, io};
 
 use longrein_policy::{Context, Level, Policy, RuleConfig};
 use longrein_settings::Places;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, invalid};
 use crate::store::published::{FILE_NAME, PackRule, orphaned, read, write};
