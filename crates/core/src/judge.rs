@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-
 use crate::driver::Mute;
 use crate::health::{Clock, Health, recognise_empty_account};
 use crate::lines::{Lines, TooLong};

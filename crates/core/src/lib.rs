@@ -21,6 +21,7 @@ mod dollars;
 mod driver;
 mod event;
 mod gate;
+mod git_config;
 mod health;
 mod host;
 mod json;
@@ -60,6 +61,8 @@ pub use dollars::Dollars;
 pub use driver::{Driver, Move, Outgoing, SENT};
 pub use event::{Complaint, Event, ToolCall, ToolKind, ToolOutcome, Usage};
 pub use gate::{Gate, GateCall, GateDecision, Operation};
+#[doc(hidden)]
+pub use git_config::git_config_values;
 pub use health::{Alarm, Exit, OpenCalls};
 pub use host::{HostFacts, MachineFacts, Probe, ProbeOutput, RehearsalFacts};
 pub use json::{read_json, read_tagged};

@@ -1,13 +1,12 @@
 //! The JSON files that users keep: records, evidence and approvals. Each carries a version.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
 use longrein_core::{Problem, Reason};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::io::Read;
 
 pub(crate) const VERSION: u32 = 1;
 

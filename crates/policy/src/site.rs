@@ -4,9 +4,9 @@ use std::cell::{Cell, OnceCell};
 use std::fs;
 use std::path::Path;
 
-use crate::arg::{Arg, UNKNOWN};
 use longrein_hooks::Dialect;
 
+use crate::arg::{Arg, UNKNOWN};
 use crate::{Context, clis, glob};
 
 /// Lookups for one call. Past this, paths are judged as they are written.

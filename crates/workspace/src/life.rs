@@ -1,5 +1,15 @@
 //! The life of a job's repository: made, opened again, removed.
 
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use longrein_core::{Problem, Reason};
+use longrein_settings::follow_git_pointer;
+
 use crate::JobRepository;
 use crate::disk::{is_held, remove_tree};
 use crate::git::Git;
@@ -8,14 +18,6 @@ use crate::ledger::{LEDGER, Ledger};
 use crate::repository::{LEDGERS, WORKTREES, ledger_folder};
 use crate::work::{Checkout, patch};
 use crate::{Diff, Origin, Recipe, Workspace};
-use longrein_core::{Problem, Reason};
-use longrein_settings::follow_git_pointer;
-use std::ffi::OsStr;
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 /// How long a git that a killed process left working may go on.
 const LONGEST_STRAGGLER: Duration = Duration::from_secs(60);

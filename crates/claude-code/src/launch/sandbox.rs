@@ -5,7 +5,9 @@
 
 use std::path::PathBuf;
 
-use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Staged};
+use longrein_core::{
+    Access, HostFacts, LaunchPlan, Mount, Probe, Request, Staged, git_config_values,
+};
 use serde_json::{Value, json};
 
 use super::settings;
@@ -129,11 +131,8 @@ fn git_configs(host: &HostFacts) -> [PathBuf; 2] {
 
 fn users_ignore_file(host: &HostFacts) -> PathBuf {
     let configs = git_configs(host);
-    let lines = configs.iter().filter_map(|path| host.file(path)).flat_map(str::lines);
-    let named = lines
-        .filter_map(|line| line.split_once('='))
-        .rfind(|(key, _)| key.trim().eq_ignore_ascii_case("excludesfile"))
-        .and_then(|(_, value)| value.split(['#', ';']).next())
-        .map_or("~/.config/git/ignore", |value| value.trim().trim_matches('"'));
+    let texts = configs.iter().filter_map(|path| host.file(path));
+    let named = texts.flat_map(|text| git_config_values(text, "core", "excludesfile")).last();
+    let named = named.as_deref().unwrap_or("~/.config/git/ignore");
     host.home.join(named.strip_prefix("~/").unwrap_or(named))
 }

@@ -3,12 +3,13 @@
 
 use std::path::PathBuf;
 
-use crate::service::without_comments;
-use crate::{DIALECT, FOLDER, FOLDER_VARIABLE};
 use longrein_core::{
     Access, Capability, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, RuleTool, Staged,
 };
 use serde_json::{Map, Value, json};
+
+use crate::service::without_comments;
+use crate::{DIALECT, FOLDER, FOLDER_VARIABLE};
 
 const CONFIG: &str = "config.json";
 const SERVERS: &str = "mcp-config.json";

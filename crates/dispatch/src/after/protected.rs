@@ -232,10 +232,7 @@ fn ignores_above(workspace: &Path, top: &Path) -> Vec<Gitignore> {
 }
 
 fn index_of(top: &Path) -> Option<Vec<u8>> {
-    let git = top.join(".git");
-    let linked = fs::read_to_string(&git).ok();
-    let linked = linked.as_deref().and_then(|text| text.trim().strip_prefix("gitdir: "));
-    let index = linked.map_or(git, |folder| top.join(folder)).join("index");
+    let index = longrein_settings::GitFolders::at(top).own.join("index");
     index.is_file().then(|| fs::read(index).ok())?
 }
 

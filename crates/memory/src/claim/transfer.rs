@@ -171,13 +171,14 @@ fn is_news(twin: &Claim, line: &NewClaim) -> bool {
 
 /// Each record with its line number.
 fn parse(input: impl Read) -> Result<Vec<(usize, Record)>> {
-    let mut text = String::new();
-    if let Err(cause) = input.take(MAX_BYTES + 1).read_to_string(&mut text) {
-        return invalid(format!("cannot read the claims as UTF-8 text: {cause}"));
-    }
-    if text.len() as u64 > MAX_BYTES {
-        return invalid("an import holds at most 128 MiB; split the file");
-    }
+    let text = match longrein_settings::read_bounded(input, MAX_BYTES).map(String::from_utf8) {
+        Ok(Ok(text)) => text,
+        Ok(Err(cause)) => return invalid(format!("cannot read the claims as UTF-8 text: {cause}")),
+        Err(cause) if cause.kind() == std::io::ErrorKind::FileTooLarge => {
+            return invalid("an import holds at most 128 MiB; split the file");
+        }
+        Err(cause) => return invalid(format!("cannot read the claims: {cause}")),
+    };
     let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
     lines
         .filter(|(_, line)| !line.trim().is_empty())

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use longrein_core::{Backend, Problem};
+use longrein_core::{Backend, Problem, git_config_values};
 use longrein_settings::{GitFolders, follow_git_pointer};
 
 use super::variable;
@@ -214,17 +214,7 @@ impl Config {
     }
 
     fn values(&self, section: &str, key: &str) -> impl Iterator<Item = String> {
-        let mut in_section = false;
-        self.text.trim_start_matches('\u{feff}').lines().filter_map(move |line| {
-            let mut line = line.trim();
-            if let Some(header) = line.strip_prefix('[') {
-                let name = header.split([' ', '\t', ']']).next()?;
-                in_section = name.eq_ignore_ascii_case(section);
-                line = header.split_once("\"]").or_else(|| header.split_once(']'))?.1;
-            }
-            let (name, value) = line.split_once('=').unwrap_or((line, ""));
-            (in_section && name.trim().eq_ignore_ascii_case(key)).then(|| unquote(value))
-        })
+        git_config_values(&self.text, section, key).into_iter()
     }
 
     /// The values as paths; relative ones start at `base`.
@@ -239,18 +229,4 @@ impl Config {
             value.strip_prefix("~/").map_or_else(|| base.join(&value), |rest| home.join(rest))
         })
     }
-}
-
-fn unquote(value: &str) -> String {
-    let (mut text, mut quoted) = (String::new(), false);
-    let mut characters = value.chars();
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => quoted = !quoted,
-            '#' | ';' if !quoted => break,
-            '\\' => text.extend(characters.next()),
-            other => text.push(other),
-        }
-    }
-    text.trim().to_owned()
 }
