@@ -61,6 +61,7 @@ fn as_released(build: &mut Command) -> &mut Command {
     if consts::OS == "linux" {
         build.env("RUSTFLAGS", "-C target-feature=+crt-static");
     }
+    build.env("CARGO_PROFILE_RELEASE_LTO", "true").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
     build.args(["--release", "--locked", "--target", &target()]);
     build.arg("--target-dir").arg(root().join("target"))
 }
