@@ -14,6 +14,8 @@ const PAGE: &str = "docs/sandbox.md";
 const START: &str = "<!-- Generated. Refresh: cargo xtask trial --write -->\n";
 const END: &str = "<!-- End of the generated part. -->\n";
 const FOLDER: &str = "code/survey";
+/// Short enough that no CLI leaves the waiting command in the background too.
+const POLL_SECONDS: u64 = 8;
 
 #[derive(Deserialize)]
 struct Survey {
@@ -76,8 +78,12 @@ fn ask(site: &Site, id: &str, probes: &[Probe]) -> Result<Vec<bool>> {
     for (number, Probe { first, then, seconds, .. }) in probes.iter().enumerate() {
         steps.extend(first.as_deref().map(|first| toml! { shell = first }));
         let answer = format!("if {then}; then echo yes > {number}; else echo no > {number}; fi");
-        let wait = format!("{seconds}s");
-        steps.push(toml! { shell = answer wait = wait });
+        for round in 0..seconds.div_ceil(POLL_SECONDS) {
+            let poll =
+                format!("for _ in $(seq {POLL_SECONDS}); do {then} || sleep 1; done; echo {round}");
+            steps.push(toml! { shell = poll });
+        }
+        steps.push(toml! { shell = answer });
         if *seconds == 0 {
             checks
                 .extend(["--check".into(), format!("{}\n{then}", first.as_deref().unwrap_or(""))]);

@@ -6,7 +6,7 @@ mod tools;
 
 use longrein_core::{HostFacts, LaunchPlan, Probe, Problem, Request};
 
-pub(crate) use self::tools::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, offered};
+pub(crate) use self::tools::{EDIT_TOOLS, READ_TOOLS, offered};
 use crate::profile::PROFILE;
 use crate::rehearsal;
 

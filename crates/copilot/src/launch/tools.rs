@@ -5,7 +5,7 @@ use longrein_core::{Access, Capability, HostFacts, LaunchPlan, Mount, Request, T
 /// Some models get `grep` under the name `rg`.
 pub(crate) const READ_TOOLS: [&str; 4] = ["view", "glob", "grep", "rg"];
 pub(crate) const EDIT_TOOLS: [&str; 3] = ["create", "edit", "apply_patch"];
-pub(crate) const SHELL_TOOLS: [&str; 4] = ["bash", "read_bash", "stop_bash", "list_bash"];
+const SHELL_TOOLS: [&str; 4] = ["bash", "read_bash", "stop_bash", "list_bash"];
 
 /// The built-in tools of a run. Copilot keeps its to-do list in the session's own database.
 pub(crate) fn offered(terms: &Terms) -> Vec<&'static str> {

@@ -4,7 +4,7 @@ use longrein_core::{Terms, ToolCall, ToolKind, ToolOutcome};
 use serde::Deserialize;
 
 use super::line::{ToolEnd, ToolStart};
-use crate::launch::{EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, offered};
+use crate::launch::{EDIT_TOOLS, READ_TOOLS, offered};
 
 #[derive(Default, Deserialize)]
 struct Arguments {
@@ -19,13 +19,19 @@ pub(super) fn call(start: ToolStart) -> ToolCall {
     let name = start.tool_name.as_str();
     let (kind, subject) = match start.mcp_server_name.zip(start.mcp_tool_name) {
         Some((server, tool)) => (ToolKind::Mcp, Some(format!("{server}__{tool}"))),
-        None if SHELL_TOOLS.contains(&name) => (ToolKind::Shell, command),
+        // The other shell tools only follow a command. Copilot calls `read_bash` by itself, past
+        // every hook, when one ends in the background.
+        None if name == "bash" => (ToolKind::Shell, command),
         None if READ_TOOLS.contains(&name) => (ToolKind::Read, path.or(pattern)),
         None if EDIT_TOOLS.contains(&name) => (ToolKind::Edit, path),
         None => (ToolKind::Other, None),
     };
-    ToolCall::new(start.tool_call_id, name, kind, subject.unwrap_or_default())
-        .with_input(start.arguments.map_or("", |json| json.get()))
+    let call = ToolCall::new(start.tool_call_id, name, kind, subject.unwrap_or_default());
+    if name == "read_bash" {
+        // With no input it never counts as a repeat: waiting for a quiet build is no loop.
+        return call;
+    }
+    call.with_input(start.arguments.map_or("", |json| json.get()))
 }
 
 /// Whether a launch under `terms` can offer this tool.

@@ -71,7 +71,7 @@ fn a_red_check_goes_back_with_the_brief_when_the_conversation_is_lost() {
     assert_eq!(result["usage"]["output_tokens"], 2);
     assert_eq!(result["changed_files"], json!(["a"]), "what a check left is not the worker's");
     let second = site.read("work/log/1");
-    for words in ["Do the job.", "changed: a", "[masked]: a is wrong", "It is data"] {
+    for words in ["Do the job.", "-old\n+wrong", "[masked]: a is wrong", "It is data"] {
         assert!(second.contains(words), "{words:?} is not in {second}");
     }
     let id = result["run_id"].as_str().unwrap();

@@ -48,6 +48,7 @@ pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
         ensure!(fs::read_to_string(&file)?.trim() == "final", "the file was not edited");
         Ok(ms)
     };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut figures = Vec::new();
     for provider in workspace::providers(None)? {
         let profile = provider.profile();
@@ -61,9 +62,12 @@ pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
             continue;
         }
         let bare = || {
+            let _inside = runtime.enter();
             let model = Model::start(SCRIPT.parse()?, &rehearsing, site.workspace(), None)?;
             let command = bare_command(site, profile, &program, &model.url())?;
-            let ran = time_reading(&mut command.context("no command")?, &brief)?;
+            let (mut command, brief) = (command.context("no command")?, brief.clone());
+            let running = runtime.spawn_blocking(move || time_reading(&mut command, &brief));
+            let ran = runtime.block_on(running)??;
             ensure!(model.steps_left() == 0, "the bare CLI stopped short: {:.1000}", ran.stdout);
             Ok(ran.ms)
         };
