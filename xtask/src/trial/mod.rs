@@ -32,7 +32,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     only: Vec<Part>,
     /// Also try the slow promises, and rewrite the table of differences in docs/sandbox.md
-    #[arg(long, conflicts_with_all = ["provider", "only"])]
+    #[arg(long, conflicts_with = "provider")]
     write: bool,
     /// Try this program instead of building the checkout's
     #[arg(long, value_name = "PATH")]

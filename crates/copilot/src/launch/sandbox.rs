@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Sandbox};
 
+const COMPILE_CACHE: &str = "NODE_COMPILE_CACHE";
+
 /// Exists once this version has unpacked itself into the cache.
 fn unpacked(host: &HostFacts) -> Option<PathBuf> {
     let arch = if host.platform.arch == "aarch64" { "arm64" } else { "x64" };
@@ -27,9 +29,15 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
         // It would put a login shell's folders before the caller's on `PATH`.
         plan.set("COPILOT_DISABLE_LOGIN_SHELL_ENV", 1);
     }
-    if host.withheld().next().is_some() {
+    let mut withheld: Vec<_> = host.withheld().collect();
+    if !withheld.is_empty() {
+        if !host.env.contains_key(COMPILE_CACHE) {
+            // Node would keep this in the boundary's empty `/tmp`, and compile Copilot at every start.
+            plan.set(COMPILE_CACHE, host.cache.join("compiled").display());
+            withheld.push(COMPILE_CACHE);
+        }
         plan.args.retain(|arg| !arg.starts_with("--secret-env-vars"));
-        plan.push([format!("--secret-env-vars={}", host.withheld().collect::<Vec<_>>().join(","))]);
+        plan.push([format!("--secret-env-vars={}", withheld.join(","))]);
     }
     if !request.runs_commands() || request.sandbox == Sandbox::External {
         return;

@@ -82,15 +82,17 @@ impl Streaming {
         }
     }
 
+    fn say(&mut self, text: String, events: &mut Vec<Event>) {
+        self.begin_response(events);
+        if self.response.len() + text.len() <= MAX_LINE_BYTES {
+            self.response.push_str(&text);
+        }
+        events.push(Event::Text { text });
+    }
+
     fn read(&mut self, line: Line, events: &mut Vec<Event>) {
         match line {
-            Line::Text { data } => {
-                self.begin_response(events);
-                if self.response.len() + data.len() <= MAX_LINE_BYTES {
-                    self.response.push_str(&data);
-                }
-                events.push(Event::Text { text: data });
-            }
+            Line::Text { data } => self.say(data, events),
             Line::Thought { data } => {
                 self.begin_response(events);
                 events.push(Event::Thought { text: data });
@@ -133,12 +135,19 @@ impl Streaming {
     }
 }
 
+/// Nearly every line is a word of text in this very form, which is quicker to read alone.
+fn only_text(line: &str) -> Option<String> {
+    serde_json::from_str(line.strip_prefix(r#"{"type":"text","data":"#)?.strip_suffix('}')?).ok()
+}
+
 impl Reader for Streaming {
     fn line(&mut self, source: Source, line: &str, events: &mut Vec<Event>) {
         match source {
             Source::Stdout => {
                 self.said_anything = true;
-                if let Some(line) = read_tagged(line, events) {
+                if let Some(text) = only_text(line) {
+                    self.say(text, events);
+                } else if let Some(line) = read_tagged(line, events) {
                     self.read(line, events);
                 }
             }

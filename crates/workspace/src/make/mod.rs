@@ -73,7 +73,8 @@ fn fill(
     ledger: &mut Ledger,
 ) -> io::Result<()> {
     ledger.boundary.borrowed.extend(object_folders(origin.git_folder()));
-    checkout.git()?.run(&["read-tree", "--reset", "-u", commit]).map_err(|cause| {
+    let with_every_core = ["-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit];
+    checkout.git()?.run(&with_every_core).map_err(|cause| {
         if !origin.is_partial() {
             return cause;
         }
