@@ -25,11 +25,6 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
     }
     plan.push(["--output-format", "json", "--no-ask-user", "--no-auto-update"]);
     plan.push(["--no-remote-export", "--disable-builtin-mcps"]);
-    let for_commands = |key: &str| request.env.iter().any(|name| name.as_str() == key);
-    let own_keys: Vec<_> = PROFILE.keys.iter().copied().filter(|key| !for_commands(key)).collect();
-    if !own_keys.is_empty() {
-        plan.push([format!("--secret-env-vars={}", own_keys.join(","))]);
-    }
     // Copilot is silent while it waits for a background command. Giving up before the silence
     // counts as a stall lets it say so.
     let stall = PROFILE.deadlines.with(&request.limits).stall.as_secs();

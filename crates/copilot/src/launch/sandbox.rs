@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Request, Sandbox};
 
+use crate::profile::PROFILE;
+
 const COMPILE_CACHE: &str = "NODE_COMPILE_CACHE";
 
 /// Exists once this version has unpacked itself into the cache.
@@ -30,13 +32,16 @@ pub(super) fn confine(request: &Request, host: &HostFacts, plan: &mut LaunchPlan
         plan.set("COPILOT_DISABLE_LOGIN_SHELL_ENV", 1);
     }
     let mut withheld: Vec<_> = host.withheld().collect();
+    if withheld.is_empty() {
+        let for_commands = |key: &str| request.env.iter().any(|name| name.as_str() == key);
+        withheld.extend(PROFILE.keys.iter().filter(|key| !for_commands(key)));
+    }
+    if !host.env.contains_key(COMPILE_CACHE) {
+        // Node would keep this in a boundary's empty `/tmp`, and compile Copilot at every start.
+        plan.set(COMPILE_CACHE, host.cache.join("compiled").display());
+        withheld.push(COMPILE_CACHE);
+    }
     if !withheld.is_empty() {
-        if !host.env.contains_key(COMPILE_CACHE) {
-            // Node would keep this in the boundary's empty `/tmp`, and compile Copilot at every start.
-            plan.set(COMPILE_CACHE, host.cache.join("compiled").display());
-            withheld.push(COMPILE_CACHE);
-        }
-        plan.args.retain(|arg| !arg.starts_with("--secret-env-vars"));
         plan.push([format!("--secret-env-vars={}", withheld.join(","))]);
     }
     if !request.runs_commands() || request.sandbox == Sandbox::External {
