@@ -39,6 +39,7 @@ pub(super) const GROK: Grammar = Grammar {
 "#,
 };
 
+/// It runs no hook, so it calls only a tool that needs none.
 pub(super) const CLAUDE_CODE: Grammar = Grammar {
     provider: "claude-code",
     start: r#"{"type":"system","subtype":"init","session_id":"s","tools":["Read"],"permissionMode":"dontAsk"}
@@ -50,7 +51,7 @@ pub(super) const CLAUDE_CODE: Grammar = Grammar {
     },
     call: |text, turn| {
         format!(
-            r#"{{"type":"assistant","message":{{"id":"msg_{turn}","role":"assistant","content":[{{"type":"text","text":"{text}"}},{{"type":"tool_use","id":"call_{turn}","name":"Read","input":{{"file_path":"src/lib.rs"}}}}],"usage":{{"input_tokens":5372,"output_tokens":19}}}},"session_id":"s"}}
+            r#"{{"type":"assistant","message":{{"id":"msg_{turn}","role":"assistant","content":[{{"type":"text","text":"{text}"}},{{"type":"tool_use","id":"call_{turn}","name":"TodoWrite","input":{{"todos":[]}}}}],"usage":{{"input_tokens":5372,"output_tokens":19}}}},"session_id":"s"}}
 {{"type":"user","message":{{"role":"user","content":[{{"type":"tool_result","tool_use_id":"call_{turn}","content":"1\tmod parser;\n"}}]}},"session_id":"s"}}"#
         )
     },
