@@ -44,6 +44,13 @@ pub(super) struct Descriptors {
 
 /// Makes the child of `command` a warden, and the program that warden's child.
 pub(super) fn post(command: &mut Command, descriptors: Descriptors) {
+    // A fork costs as much as the heap is large, and glibc keeps what reading a long plan has freed.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        static TRIMMED: std::sync::Once = std::sync::Once::new();
+        // SAFETY: it gives back only memory that is free, under the allocator's own locks.
+        TRIMMED.call_once(|| _ = unsafe { libc::malloc_trim(0) });
+    }
     // SAFETY: `split` is async-signal-safe, and changes only the forked process.
     unsafe { command.pre_exec(move || split(descriptors)) };
 }
