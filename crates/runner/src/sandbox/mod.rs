@@ -59,7 +59,7 @@ pub struct Boundary {
     pub scratch: PathBuf,
     /// What the request opens or closes.
     pub options: External,
-    /// What enforces it. [`prove`] it first.
+    /// What enforces it. [`prove`](crate::prove) it first.
     pub backend: Backend,
     /// Set when the workspace is a job's own repository.
     pub own_repository: Option<OwnRepository>,
