@@ -1,6 +1,5 @@
 //! `longrein check` and `hooks matrix`.
 
-use longrein_hooks::Dialect;
 use serde_json::json;
 
 use crate::Home;
@@ -52,8 +51,20 @@ fn the_matrix_has_a_row_for_every_provider() {
     let matrix = Home::new().run("hooks matrix --json", "").json();
     let ids: Vec<_> =
         matrix["rows"].as_array().unwrap().iter().map(|row| &row["provider"]).collect();
-    let dialects = Dialect::ALL.iter().map(|dialect| dialect.id());
-    assert_eq!(ids, dialects.chain(["warp"]).collect::<Vec<_>>());
+    assert_eq!(
+        ids,
+        [
+            "grok",
+            "claude-code",
+            "codex",
+            "copilot",
+            "gemini",
+            "cursor",
+            "vscode",
+            "opencode",
+            "warp"
+        ]
+    );
 }
 
 #[test]
