@@ -1,9 +1,10 @@
 //! `longrein panel run`.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use longrein_core::{MAX_BRIEF_BYTES, Status};
 use longrein_dispatch::{Dispatcher, Options};
 use longrein_panel::{Panel, PanelConfig, Personas, Policy, Seat, Sitting};
@@ -127,11 +128,17 @@ impl Run {
     }
 
     fn context(&self) -> anyhow::Result<String> {
-        let Some(path) = &self.context else { return Ok(String::new()) };
-        let read = |file| longrein_settings::read_bounded(file, MAX_BRIEF_BYTES as u64);
-        let named = || format!("--context {}", path.display());
-        let bytes = std::fs::File::open(path).and_then(read).with_context(named)?;
-        let text = String::from_utf8(bytes).with_context(named)?;
+        let mut text = String::new();
+        if let Some(path) = &self.context {
+            let limit = MAX_BRIEF_BYTES as u64;
+            let read =
+                std::fs::File::open(path).and_then(|it| it.take(limit).read_to_string(&mut text));
+            read.with_context(|| format!("--context {}", path.display()))?;
+            ensure!(
+                text.len() < MAX_BRIEF_BYTES,
+                "--context: the limit is 4 MiB; shorten the file"
+            );
+        }
         Ok(text.trim_start_matches('\u{feff}').to_owned())
     }
 }
