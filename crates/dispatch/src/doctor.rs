@@ -163,6 +163,7 @@ impl Dispatcher {
 
     /// Which back end a preset would take here.
     async fn examine_boundary(&self) -> Finding {
+        self.forget_proofs();
         let (status, detail) = match self.prove(BACKENDS[0]).await {
             Ok(best) => (Health::Ok, format!("{} works", best.backend)),
             Err(lack) => match self.first_proven(BACKENDS).await {

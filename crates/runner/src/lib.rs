@@ -14,7 +14,7 @@ mod staging;
 mod witness;
 
 pub use process::{Output, Worker};
-pub use proof::{Proven, check_bubblewrap, prove};
+pub use proof::{Proven, RecentProofs, check_bubblewrap, prove};
 pub use sandbox::{Boundary, Caches, Enclosure, GitHabits, Launch};
 pub use sandbox::{command_line, outside_git_folder};
 pub use staging::Staging;

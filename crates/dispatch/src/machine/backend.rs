@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use longrein_core::{Backend, Problem, Request, Sandbox};
-use longrein_runner::Proven;
+use longrein_core::{Backend, Problem, Reason, Request, Sandbox};
+use longrein_runner::{Proven, RecentProofs};
 
 use crate::{Dispatcher, fresh_id};
 
@@ -69,8 +69,24 @@ impl Dispatcher {
             return Ok(proven);
         }
         let folder = self.places.state().join("scratch").join(fresh_id().as_str());
-        let proven = longrein_runner::prove(backend, &self.env, &folder).await?;
+        let proven = self.recent_proofs().prove(backend, &self.env, &folder).await?;
         known().insert(backend, proven);
         Ok(proven)
+    }
+
+    /// After a sandbox has failed, the next run tries each back end anew, and may take another.
+    pub(crate) fn learn_from(&self, reason: Option<Reason>) {
+        if reason == Some(Reason::SandboxUnavailable) {
+            self.forget_proofs();
+        }
+    }
+
+    pub(crate) fn forget_proofs(&self) {
+        self.proofs.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.recent_proofs().forget();
+    }
+
+    fn recent_proofs(&self) -> RecentProofs {
+        RecentProofs::new(self.places.cache().join("boundaries"))
     }
 }

@@ -112,6 +112,7 @@ impl<'a> Session<'a> {
             Ok(ready) => ready,
             Err(problem) => {
                 let verdict = run.refused(problem.clone(), &request);
+                run.dispatcher.learn_from(verdict.reason());
                 return Err((run.secrets.masked(problem), verdict.into()));
             }
         };
@@ -164,6 +165,7 @@ impl<'a> Session<'a> {
             self.fail(problem);
         }
         let verdict = self.verdict();
+        self.run.dispatcher.learn_from(verdict.reason());
         let mut verdict = self.run.with_remedy(verdict, &self.request).await;
         let mut earlier = self.rounds.endings();
         let Some(ending) = earlier.pop() else { return verdict };

@@ -76,6 +76,34 @@ fn a_missing_or_forbidden_bubblewrap_gets_its_remedy() {
 }
 
 #[test]
+fn a_boundary_is_tried_again_once_it_has_changed_or_failed() {
+    let site = Site::new("say ok; end");
+    // It counts the trials, and fails for a reason that longrein cannot see beforehand.
+    let wrapper = r#"#!/bin/sh
+[ -e "$0.broken" ] && echo 'bwrap: No permissions' >&2 && exit 1
+case "$*" in *home/secret*) echo trial >>"$0.calls" 2>/dev/null ;; esac
+exec /usr/bin/bwrap "$@"
+"#;
+    site.write("bin/bwrap", wrapper);
+    let run = || site.run("--sandbox external --boundary bubblewrap")["status"].clone();
+    let trials = || site.read("bin/bwrap.calls").lines().count();
+    assert_eq!(run(), "succeeded");
+    let one_proof = trials();
+    assert!(one_proof > 0);
+    assert_eq!((run(), trials()), ("succeeded".into(), one_proof));
+
+    site.write("bin/bwrap", &format!("{wrapper}# upgraded"));
+    assert_eq!((run(), trials()), ("succeeded".into(), 2 * one_proof));
+    site.command("doctor").output().unwrap();
+    assert_eq!(trials(), 3 * one_proof);
+
+    site.write("bin/bwrap.broken", "");
+    assert_eq!(run(), "refused");
+    std::fs::remove_file(site.root.join("bin/bwrap.broken")).unwrap();
+    assert_eq!((run(), trials()), ("succeeded".into(), 4 * one_proof));
+}
+
+#[test]
 fn a_dry_run_prints_the_plan_and_the_binary_is_probed_until_it_changes() {
     let site = Site::new("say ok; end");
     let plan = said(&site.run_command("--dry-run --allow 'Bash(git *)'").output().unwrap());

@@ -1,11 +1,14 @@
 //! A back end proves itself on this machine before anything relies on it.
 
+mod recent;
+
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
 use longrein_core::{Access, Backend, Exit, External, LaunchPlan, Mount, Problem, Staged};
 
+pub use self::recent::RecentProofs;
 use crate::sandbox::setup::{self, unavailable};
 use crate::sandbox::{Boundary, Caches, Enclosure, bubblewrap};
 use crate::{Environment, Output, Staging, Worker};
