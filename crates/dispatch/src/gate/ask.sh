@@ -3,8 +3,11 @@
 PATH=/usr/bin:/bin:$PATH
 folder=${0%/*}
 reply="longrein: the run's gate cannot be reached"
-[ -p "$folder/calls" ] && mkfifo "$folder/$$" && cat >"$folder/$$.json" &&
-    { echo $$ >"$folder/calls" && IFS= read -r reply <&3; } 3<>"$folder/$$"
+# The pipe 0 stands ready for the one hook that creates 0.json. Any other makes its own.
+claim_spare() { [ -p "$folder/0" ] && set -C && true >"$folder/0.json" && id=0; }
+[ -p "$folder/calls" ] && { claim_spare 2>/dev/null || { id=$$ && mkfifo "$folder/$id"; }; } &&
+    cat >>"$folder/$id.json" && [ -p "$folder/$id" ] &&
+    { echo $id >>"$folder/calls" && IFS= read -r line <&3; } 3<>"$folder/$id" && reply=$line
 case $reply in
     '') ;;
     '{'*) printf '%s\n' "$reply" ;;

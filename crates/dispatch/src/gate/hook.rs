@@ -2,7 +2,8 @@
 //!
 //! The hook is `ask.sh`, so nothing need be installed. It talks through named pipes, which every
 //! sandbox lets through where it allows a file: it leaves the payload in `PID.json`, announces
-//! `PID` on the pipe `calls`, and reads one line from the pipe `PID`.
+//! `PID` on the pipe `calls`, and reads one line from the pipe `PID`. Making that pipe takes a
+//! process, so one stands ready under the number [`SPARE`].
 
 use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Write};
@@ -20,6 +21,7 @@ use tokio::task::JoinHandle;
 
 const SCRIPT: &str = "ask.sh";
 const CALLS: &str = "calls";
+const SPARE: u32 = 0;
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 
 pub(crate) struct Hook {
@@ -116,6 +118,7 @@ impl Hook {
     fn open(&self) -> io::Result<(File, pipe::Receiver)> {
         let folder = File::open(&self.folder)?;
         make_pipe(&self.folder.join(CALLS))?;
+        offer_spare(&folder);
         // Open for writing too, so that it does not end with each hook.
         let calls = open_in(&folder, CALLS, OFlags::RDWR)?;
         Ok((folder, pipe::Receiver::from_file(calls)?))
@@ -133,6 +136,16 @@ fn make_pipe(path: &Path) -> io::Result<()> {
     let made = std::process::Command::new("/usr/bin/mkfifo").arg(path).status()?;
     made.success().then_some(()).ok_or_else(|| io::Error::other("mkfifo failed"))
 }
+
+/// Always a new pipe, so that no hook can get the reply to one that was killed. Without it, hooks
+/// make their own.
+#[cfg(not(target_vendor = "apple"))]
+fn offer_spare(folder: &File) {
+    let _ = rustix::fs::mkfifoat(folder, SPARE.to_string(), Mode::RUSR | Mode::WUSR);
+}
+
+#[cfg(target_vendor = "apple")]
+fn offer_spare(_: &File) {}
 
 /// The worker can write to the folder, so no link is followed and nothing is waited for.
 fn open_in(folder: &File, name: &str, access: OFlags) -> io::Result<File> {
@@ -166,9 +179,13 @@ impl Server {
         let (pipe_name, payload_name) = (id.to_string(), format!("{id}.json"));
         let pipe = open_in(&self.folder, &pipe_name, OFlags::WRONLY);
         let payload = open_in(&self.folder, &payload_name, OFlags::RDONLY);
-        for name in [pipe_name, payload_name] {
-            let _ = rustix::fs::unlinkat(&self.folder, name, AtFlags::empty());
+        let remove = |name| _ = rustix::fs::unlinkat(&self.folder, name, AtFlags::empty());
+        remove(pipe_name);
+        if id == SPARE {
+            offer_spare(&self.folder);
         }
+        // Last, since it frees the number for the next hook.
+        remove(payload_name);
         let mut pipe = pipe?;
         if !pipe.metadata()?.file_type().is_fifo() {
             return Ok(());
@@ -260,6 +277,12 @@ mod tests {
         let allowed = ask(hook.command(), call("ls")).await.unwrap();
         assert!(String::from_utf8_lossy(&allowed.stdout).contains(r#""allow""#));
         assert_eq!(ask(hook.command(), "{".into()).await.unwrap().status.code(), Some(2));
-        assert_eq!(std::fs::read_dir(hook.folder()).unwrap().count(), 2);
+        assert_eq!(std::fs::read_dir(hook.folder()).unwrap().count(), 3);
+
+        // As a hook leaves it that is killed before it asks.
+        std::fs::write(hook.folder().join("0.json"), call("ls")).unwrap();
+        let later = ask(hook.command(), call("rm a")).await.unwrap();
+        assert!(String::from_utf8_lossy(&later.stdout).contains("(echo): rm a"));
+        assert!(later.stderr.is_empty());
     }
 }
