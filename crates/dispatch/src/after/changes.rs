@@ -10,7 +10,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ignore::{WalkBuilder, WalkState};
@@ -28,6 +29,7 @@ const MAX_HASHED_FILE: u64 = 1 << 20;
 /// With more files than this, git's index says what they hold. It is wrong about a file that git
 /// converts, and then any write counts as a change.
 const FEW_FILES: usize = 2000;
+const FILES_WORTH_A_THREAD: usize = 100;
 
 /// How much a snapshot learns of each file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,19 +90,38 @@ impl Snapshot {
         if depth != Depth::AllTexts {
             snapshot.ask_the_index();
         }
-        let (mut budget, reads_all) = (HASH_BUDGET, snapshot.files.len() <= FEW_FILES);
-        for (path, (stamp, blob)) in &mut snapshot.files {
-            if (blob.is_some() && !reads_all) || stamp.bytes > budget.min(MAX_HASHED_FILE) {
-                continue;
-            }
-            budget -= stamp.bytes;
-            let Some(bytes) = read(path.as_ref(), stamp) else { continue };
-            let stored = blob.replace(index::blob_of(&bytes));
-            if depth >= Depth::UnstoredTexts && stored != *blob {
-                snapshot.texts.insert(path.clone(), Contents::of(bytes));
+        snapshot.read_files(depth);
+        Some(snapshot)
+    }
+
+    /// Reads what the index cannot vouch for, on every core: the worker is waiting.
+    fn read_files(&mut self, depth: Depth) {
+        let (mut budget, reads_all) = (HASH_BUDGET, self.files.len() <= FEW_FILES);
+        let mut unread = Vec::new();
+        for (path, (stamp, blob)) in &mut self.files {
+            if (blob.is_none() || reads_all) && stamp.bytes <= budget.min(MAX_HASHED_FILE) {
+                budget -= stamp.bytes;
+                unread.push((path, &*stamp, blob));
             }
         }
-        Some(snapshot)
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let share = unread.len().div_ceil(cores).max(FILES_WORTH_A_THREAD);
+        let texts = Mutex::new(&mut self.texts);
+        let read_all = |files: &mut [(&OsString, &Stamp, &mut Option<Blob>)]| {
+            for (path, stamp, blob) in files {
+                let Some(bytes) = read(path.as_ref(), stamp) else { continue };
+                let stored = blob.replace(index::blob_of(&bytes));
+                if depth >= Depth::UnstoredTexts && stored != **blob {
+                    let mut texts = texts.lock().unwrap_or_else(PoisonError::into_inner);
+                    texts.insert((*path).clone(), Contents::of(bytes));
+                }
+            }
+        };
+        thread::scope(|scope| {
+            for files in unread.chunks_mut(share) {
+                scope.spawn(|| read_all(files));
+            }
+        });
     }
 
     fn ask_the_index(&mut self) -> Option<()> {
