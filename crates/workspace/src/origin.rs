@@ -8,7 +8,7 @@ use std::time::Duration;
 use longrein_core::Problem;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Git, entries, on_path};
+use crate::git::{Git, both, entries, on_path};
 
 /// The start of the name of every job's branch.
 pub const BRANCHES: &str = "longrein";
@@ -103,7 +103,17 @@ impl Origin {
     pub(crate) fn read(workspace: &Path) -> io::Result<Self> {
         let ask = |args: &[&str]| Git::trusting(workspace)?.text(args);
         let places = ["--git-common-dir", "--git-dir", "--show-toplevel"];
-        let places = ask(&[&["rev-parse"], &places[..]].concat())?;
+        let format = "--format=%(objectname) %(refname) %(symref)";
+        let ((places, config), listed) = both(
+            || {
+                both(
+                    || ask(&[&["rev-parse"], &places[..]].concat()),
+                    || ask(&["config", "--list", "-z"]),
+                )
+            },
+            || ask(&["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"]),
+        );
+        let (places, config, listed) = (places?, config?, listed?);
         let places = places.lines().map(|path| workspace.join(path).canonicalize());
         let Ok([common, git_folder, top]) =
             <[_; 3]>::try_from(places.collect::<io::Result<Vec<_>>>()?)
@@ -113,7 +123,6 @@ impl Origin {
         let real = workspace.canonicalize()?;
         let prefix = real.strip_prefix(&top).unwrap_or("".as_ref()).display().to_string();
 
-        let config = ask(&["config", "--list", "-z"])?;
         let mut config: Vec<_> = (config.split_terminator('\0'))
             .map(|entry| entry.split_once('\n').unwrap_or((entry, "true")))
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
@@ -134,8 +143,6 @@ impl Origin {
         }
         filters.dedup();
 
-        let format = "--format=%(objectname) %(refname) %(symref)";
-        let listed = ask(&["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])?;
         let (mut references, mut aliases) = (String::new(), Vec::new());
         let other_jobs = format!("refs/heads/{BRANCHES}/");
         for line in listed.lines() {

@@ -9,7 +9,7 @@ use super::Workspace;
 use super::message::Message;
 use super::names::{Paths, is_a_tools, is_named_like_a_secret};
 use crate::disk::{listed, replace};
-use crate::git::Git;
+use crate::git::{Git, both};
 use crate::ledger::Snapshot;
 
 const MAX_DIFF_BYTES: u64 = 256 << 10;
@@ -83,12 +83,14 @@ impl Workspace {
             self.ledger.commit = self.make_commit(snapshot, message)?;
             self.save()?;
         }
-        let mut committed = Committed::default();
-        if let Some(commit) = self.ledger.commit.clone() {
+        let deliver = |commit: String| {
             self.send_objects(&commit)?;
-            committed.branch = Some((self.publish(&commit)?, commit));
-        }
-        for note in self.left_behind(snapshot)? {
+            io::Result::Ok((self.publish(&commit)?, commit))
+        };
+        let (branch, left_behind) =
+            both(|| self.ledger.commit.clone().map(deliver), || self.left_behind(snapshot));
+        let mut committed = Committed { branch: branch.transpose()?, holds_more: false };
+        for note in left_behind? {
             committed.holds_more = true;
             self.ledger.note(format!("{note}; see {}", self.checkout.top.display()));
         }

@@ -150,11 +150,12 @@ impl Workspace {
     }
 
     fn fix_work(&mut self) -> Result<Snapshot, Problem> {
-        if let Some(what) = self.unmerged().map_err(|cause| self.lost(&cause))? {
+        let theirs = self.follow_their_git().map_err(|cause| self.lost(&cause))?;
+        if let Some(what) = self.unmerged(&theirs) {
             let detail = format!("{what}; the work is in {}", self.checkout.top.display());
             return Err(Problem::new(Reason::Unmerged, detail));
         }
-        let mut snapshot = self.take_snapshot().map_err(|cause| self.lost(&cause))?;
+        let mut snapshot = self.snapshot_after(theirs).map_err(|cause| self.lost(&cause))?;
         let newer = self.provided_files().filter(|(_, time)| Some(*time) > self.ledger.provided_by);
         snapshot.overwritten = newer.map(|(name, _)| name.clone()).collect();
         if let Some(obstacle) = &snapshot.obstacle {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::names::{Paths, looks_like_a_secret};
 use super::{Checkout, Workspace};
 use crate::disk::{is_direct, listed, start_of};
-use crate::git::{Change, GITLINK, Git, terminated};
+use crate::git::{Change, GITLINK, Git, both, terminated};
 use crate::ledger::{Snapshot, Submodule};
 use crate::origin::look_up;
 
@@ -21,6 +21,13 @@ const UNDER_WAY: [(&str, &str); 5] = [
     ("CHERRY_PICK_HEAD", "cherry-pick"),
     ("REVERT_HEAD", "revert"),
 ];
+
+/// Where the worker has left its own git.
+pub(super) struct TheirGit {
+    head: String,
+    /// From `head` to its index.
+    staged: Vec<Change>,
+}
 
 impl Workspace {
     /// The git folder that the worker used.
@@ -38,6 +45,14 @@ impl Workspace {
         Ok(head.unwrap_or_else(|| self.ledger.start.clone()))
     }
 
+    /// Reads the worker's git, and starts our index from its `HEAD`.
+    pub(super) fn follow_their_git(&self) -> io::Result<TheirGit> {
+        let head = self.head()?;
+        let reset = || self.checkout.git()?.run(&["read-tree", "--reset", &head]);
+        let (reset, staged) = both(reset, || self.their_changes(&head));
+        reset.map(|()| TheirGit { head, staged })
+    }
+
     /// From `head` to the worker's own index. Comparing two lists runs nothing of the worker's.
     fn their_changes(&self, head: &str) -> Vec<Change> {
         let folder = self.their_folder().filter(|folder| folder.join("index").is_file());
@@ -47,28 +62,30 @@ impl Workspace {
     }
 
     /// What the worker began and left with conflicts, if anything.
-    pub(super) fn unmerged(&self) -> io::Result<Option<String>> {
+    pub(super) fn unmerged(&self, theirs: &TheirGit) -> Option<String> {
         let folder = self.their_folder();
         let begun = |mark: &str| folder.as_ref().is_some_and(|folder| folder.join(mark).exists());
-        let unresolved = self.their_changes(&self.head()?).into_iter();
-        let unresolved = unresolved.filter(|change| change.status == 'U').map(|change| change.name);
-        let mut marked: Vec<_> = unresolved.chain(self.ledger.conflicts.iter().cloned()).collect();
+        let unresolved = theirs.staged.iter().filter(|change| change.status == 'U');
+        let unresolved = unresolved.map(|change| &change.name);
+        let mut marked: Vec<_> = unresolved.chain(&self.ledger.conflicts).collect();
         marked.retain(|name| has_markers(&self.checkout.top.join(name)));
         let markers = format!("conflict markers are left in {}", listed(&marked));
-        Ok(match UNDER_WAY.iter().find(|(mark, _)| begun(mark)) {
+        match UNDER_WAY.iter().find(|(mark, _)| begun(mark)) {
             Some((_, what)) if marked.is_empty() => Some(format!("a {what} was not concluded")),
             Some((_, what)) => Some(format!("a {what} was not concluded, and {markers}")),
             None => (!marked.is_empty()).then_some(markers),
-        })
+        }
     }
 
     pub(crate) fn take_snapshot(&self) -> io::Result<Snapshot> {
-        let checkout = &self.checkout;
-        let mut snapshot = Snapshot { head: self.head()?, ..Snapshot::default() };
-        checkout.git()?.run(&["read-tree", "--reset", &snapshot.head])?;
+        self.snapshot_after(self.follow_their_git()?)
+    }
+
+    pub(super) fn snapshot_after(&self, theirs: TheirGit) -> io::Result<Snapshot> {
+        let (checkout, TheirGit { head, staged }) = (&self.checkout, theirs);
+        let mut snapshot = Snapshot { head, ..Snapshot::default() };
         // `git rm --cached` and `git add -f` say what no ignore file does.
-        let theirs = self.their_changes(&snapshot.head);
-        let names = |status| theirs.iter().filter(move |c| c.status == status).map(|c| &c.name);
+        let names = |status| staged.iter().filter(move |c| c.status == status).map(|c| &c.name);
         self.update_index("--force-remove", names('D'))?;
         let is_file = |name: &&OsString| {
             let path = checkout.top.join(name);
