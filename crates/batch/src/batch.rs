@@ -203,8 +203,9 @@ async fn fill_queue(shared: &Shared, tell: &impl Fn(Progress)) -> Result<(Queue,
             record.outdate();
             record.due_again = false;
             shared.state.save_job(&listed.name, &record).await?;
-        } else if !record.attempts.is_empty() {
-            shared.mark_due(index, true).await?;
+        } else if !record.attempts.is_empty() && !record.due_again {
+            record.due_again = true;
+            shared.state.save_job(&listed.name, &record).await?;
         }
         let provider = resolved.map_or("", |job| job.routes[0].provider.profile().id);
         match unmet {
