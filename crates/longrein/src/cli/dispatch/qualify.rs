@@ -223,7 +223,7 @@ fn describe(dispatcher: &Dispatcher, evidence: &Evidence) -> String {
     if let Some(run) = &evidence.coding {
         coding.extend(run.events.iter().filter_map(progress::describe));
         coding.extend(run.verdict.answer().map(String::from));
-        coding.push(super::result::headline(&run.verdict));
+        coding.extend(super::result::ending(&run.verdict));
     }
     let sections = [
         ("Standard output", evidence.stdout.clone()),

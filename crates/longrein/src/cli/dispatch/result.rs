@@ -39,7 +39,7 @@ impl Format {
     pub(super) fn deliver_with(self, verdict: &Verdict, worktree: Option<&Work>) -> ExitCode {
         if !self.json {
             let work = worktree.map(|work| format!("work: {work}"));
-            remarks(verdict).into_iter().chain(work).chain([headline(verdict)]).for_each(tell);
+            remarks(verdict).into_iter().chain(work).chain(ending(verdict)).for_each(tell);
         }
         let unwritten = self.write(verdict, worktree).inspect_err(|cause| {
             tell(format_args!("cannot write the result: {cause}; `longrein runs` has it"));
@@ -76,8 +76,9 @@ fn goes_to_a_ci_log() -> bool {
     ci_log::is_read() && !std::fs::metadata("/dev/stdout").is_ok_and(|out| out.is_file())
 }
 
-/// The status with its cause, or with what the run used.
-pub(super) fn headline(verdict: &Verdict) -> String {
+/// The status with its cause, or with what the run used. A cause of many lines, such as a check's
+/// output, is an item before that, so that the last line has the status.
+pub(super) fn ending(verdict: &Verdict) -> Vec<String> {
     let mut facts = Vec::new();
     facts.extend(verdict.rehearsed.then(|| "rehearsed against a script".to_owned()));
     facts.extend(verdict.duration_ms.map(|ms| format!("{:.1} s", ms as f64 / 1000.0)));
@@ -88,13 +89,14 @@ pub(super) fn headline(verdict: &Verdict) -> String {
     facts.extend(verdict.usage.cost_usd.map(|cost| format!("${cost:.4}")));
     facts.extend(verdict.run_id.as_ref().map(|id| format!("run {id}")));
     let facts = if facts.is_empty() { String::new() } else { format!(" [{}]", facts.join(", ")) };
-    match verdict.result() {
-        Ok(_) => format!("succeeded{facts}"),
-        Err(problem) if verdict.status() == Status::Refused => {
-            format!("refused ({}): {problem}", problem.reason)
-        }
-        Err(problem) => format!("failed ({}): {problem}{facts}", problem.reason),
-    }
+    let Err(problem) = verdict.result() else { return vec![format!("succeeded{facts}")] };
+    let (reason, cause) = (problem.reason, problem.to_string());
+    let first = cause.lines().next().unwrap_or_default();
+    let status = match verdict.status() {
+        Status::Refused => format!("refused ({reason}): {first}"),
+        _ => format!("failed ({reason}): {first}{facts}"),
+    };
+    if first == cause { vec![status] } else { vec![cause, status] }
 }
 
 /// What else the verdict has to say, a line each.

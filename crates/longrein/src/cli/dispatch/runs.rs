@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::progress::describe;
 use super::prune::Prune;
-use super::result::{headline, remarks};
+use super::result::{ending, remarks};
 use super::steer;
 use crate::console::{quoted, show, show_json, table, tell};
 use crate::providers::providers;
@@ -187,6 +187,6 @@ fn show_record(record: &Record) -> anyhow::Result<()> {
     if !verdict.open_risks.is_empty() {
         lines.push(format!("open risks: {}", verdict.open_risks.join(", ")));
     }
-    lines.push(headline(verdict));
+    lines.extend(ending(verdict));
     Ok(show(format_args!("\n{}", lines.join("\n")))?)
 }

@@ -10,7 +10,7 @@ use longrein_core::Event;
 use longrein_dispatch::{Dispatcher, Record};
 
 use super::progress::describe;
-use super::result::{Format, headline};
+use super::result::{Format, ending};
 use super::runs::entry;
 use crate::ci_log;
 use crate::console::{show, show_json, tell};
@@ -46,7 +46,7 @@ pub(super) fn cancel(dispatcher: &Dispatcher, id: &str, json: bool) -> anyhow::R
     if json {
         show_json(&entry(&record))?;
     } else if let Some(verdict) = record.verdict() {
-        show(headline(verdict))?;
+        show(ending(verdict).join("\n"))?;
     }
     if !is_over {
         tell("the run has not answered; an older longrein takes only Ctrl-C or TERM");
