@@ -93,6 +93,9 @@ pub struct Request {
     /// What the repository says of itself. Under a preset, `None` has it read before the worker.
     #[serde(default)]
     pub project: Option<crate::Project>,
+    /// Leave out the checks of the [`project`](Self::project).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_project_checks: bool,
     /// The model's prices, for a CLI that reports no cost; `None` takes the user's.
     #[serde(default)]
     pub prices: Option<crate::Prices>,
@@ -137,6 +140,7 @@ impl Request {
             repair: 0,
             continues: None,
             project: None,
+            no_project_checks: false,
             prices: None,
             job: None,
         }

@@ -20,7 +20,9 @@ pub fn read_project(request: &mut Request) -> Result<(), Problem> {
     if request.preset == Some(Preset::Review) {
         project.copy.clear();
     }
-    request.checks = joined(&project.check, &request.checks);
+    if !request.no_project_checks {
+        request.checks = joined(&project.check, &request.checks);
+    }
     request.protect = joined(&project.protect, &request.protect);
     request.project = Some(project);
     Ok(())

@@ -72,9 +72,19 @@ impl<'a> Commands<'a> {
         for command in &request.checks {
             let (result, red) = self.run(command, Stint::Check).await?;
             results.push(result);
-            if red.is_some() {
-                return Ok(red);
+            let Some(mut red) = red else { continue };
+            let mut of_the_project = request.project.iter().flat_map(|project| &project.check);
+            if !request.writes()
+                && !request.no_project_checks
+                && of_the_project.any(|check| check == command)
+            {
+                red.hints.push(
+                    "This check comes from [project], and the workspace is read-only; \
+                     --no-project-checks leaves it out."
+                        .into(),
+                );
             }
+            return Ok(Some(red));
         }
         Ok(None)
     }

@@ -159,6 +159,8 @@ options! {
         require_changes,
         /// Run the checks first, and start no worker if all pass
         expect_red,
+        /// Leave out the checks of the repository's `[project]` table, as a review may
+        no_project_checks,
         /// Keep the workspace read-only in the external sandbox
         read_only_workspace,
         /// The caller is the external boundary, as a CI container is

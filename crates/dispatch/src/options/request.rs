@@ -134,6 +134,13 @@ impl Options {
     }
 
     fn set_proof(&self, request: &mut Request) -> Result<(), Problem> {
+        request.no_project_checks = self.no_project_checks.unwrap_or(request.no_project_checks);
+        if let Some(project) =
+            request.project.as_ref().filter(|_| self.no_project_checks == Some(true))
+        {
+            // The run that this one continues has added them.
+            request.checks.retain(|check| !project.check.contains(check));
+        }
         add(&mut request.checks, self.check.clone());
         add(&mut request.protect, self.protect.clone());
         request.require_changes = self.require_changes.unwrap_or(request.require_changes);

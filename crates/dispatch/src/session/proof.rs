@@ -268,7 +268,7 @@ impl Run<'_> {
             let mut outcome = pass.await;
             if let Ok(Some(red)) = &mut outcome {
                 let hints = keeper.hidden_from_checks();
-                red.hints = hints.iter().map(|hint| self.secrets.mask(hint)).collect();
+                red.hints.extend(hints.iter().map(|hint| self.secrets.mask(hint)));
             }
             if !keeper.after_checks(matches!(outcome, Ok(None))).await? {
                 return outcome;

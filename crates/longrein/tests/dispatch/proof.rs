@@ -161,6 +161,21 @@ fn the_project_is_read_once_and_only_under_a_preset() {
 }
 
 #[test]
+fn a_review_can_leave_out_the_checks_of_the_project() {
+    let site = Site::new("say Fine; end");
+    site.write("work/longrein.toml", "[project]\ncheck = ['touch coverage']\n");
+    let review = "--preset review --transport headless";
+    let printed = crate::site::said(&site.run_command(review).output().unwrap());
+    assert!(printed.contains("--no-project-checks leaves it out"), "{printed}");
+    let last = printed.trim_end().lines().last().unwrap();
+    assert!(last.starts_with("longrein: failed (check_failed): the check `touch"), "{printed}");
+
+    let own = site.run(&format!("{review} --no-project-checks --check 'touch coverage'"));
+    assert_eq!(own["reason"], "check_failed", "{own}");
+    assert_eq!(site.run(&format!("{review} --no-project-checks"))["status"], "succeeded");
+}
+
+#[test]
 fn no_worker_starts_on_green_checks_or_a_failed_set_up() {
     let site = worker(&["touch fixed; say Done."]);
     let run = |flags: &str| site.run(&format!("{WRITES} {flags}"));

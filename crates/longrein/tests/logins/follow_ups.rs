@@ -44,6 +44,25 @@ fn each_cli_continues_in_its_own_sandbox_and_under_a_preset() {
     }
 }
 
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn a_follow_up_can_leave_out_the_checks_of_the_project() {
+    if !enclosed() {
+        return;
+    }
+    let user = signed_in("claude-code", TWO_TURNS);
+    user.write("work/longrein.toml", "[project]\ncheck = ['false']\n");
+    assert_problem(
+        &user.run("--preset review --check true"),
+        "check_failed",
+        "--no-project-checks",
+    );
+    let line = "run --json --continue last --no-project-checks --brief ../work/brief.md";
+    let second = result(&mut user.command(line));
+    assert_eq!(second["answer"], "And the heron.", "{second}");
+    assert_eq!(second["checks"][0]["command"], "true");
+}
+
 /// A wrapper of the user's may pass a CLI's own cap, and each CLI then ends in its own way.
 #[test]
 #[ignore = "needs the real CLI; run cargo xtask test"]
