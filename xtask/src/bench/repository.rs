@@ -14,6 +14,7 @@ use super::site::Site;
 use crate::vendor;
 
 const LARGE: usize = 100_000;
+const JOBS: usize = 41;
 const PLANNED: usize = 1000;
 
 pub(super) fn measure(site: &Site) -> Result<Vec<Figure>> {
@@ -49,9 +50,9 @@ fn small_job(site: &Site, claude: &Path) -> Result<Figure> {
         fs::remove_file(site.workspace().join("made.txt"))?;
         Ok(ms)
     };
-    let [plain, job] = race(15, [&plain, &|| run("--worktree")])?;
+    let [plain, job] = race(JOBS, [&plain, &|| run("--worktree")])?;
     let branches = site.git("for-each-ref refs/heads/longrein")?.lines().count();
-    ensure!(branches == 15, "15 jobs left {branches} branches");
+    ensure!(branches == JOBS, "{JOBS} jobs left {branches} branches");
     let figure = ratio("the real Claude Code with `--worktree`", job, plain, "a plain run");
     Ok(figure.target("at most 1.3×", job <= 1.3 * plain))
 }

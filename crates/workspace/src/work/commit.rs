@@ -170,6 +170,10 @@ impl Workspace {
     fn publish(&self, commit: &str) -> io::Result<String> {
         let (source, plain) = (&self.repository.source, &self.repository.branch);
         let mut branch = plain.clone();
+        // The name is nearly always free, and git refuses if it is not.
+        if self.ledger.previous.is_none() && source.move_branch(plain, Some(commit), "").is_ok() {
+            return Ok(branch);
+        }
         for number in 2.. {
             let old = match source.tip(&branch)? {
                 Some(tip) if tip == commit => break,

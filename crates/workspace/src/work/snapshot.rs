@@ -142,7 +142,9 @@ impl Workspace {
     /// Takes out of our index what is not work, and stores the rest.
     pub(super) fn finish_tree(&self, snapshot: &mut Snapshot) -> io::Result<()> {
         let (checkout, ledger) = (&self.checkout, &self.ledger);
-        let changes = checkout.changes_from(&ledger.start)?;
+        let write_tree = || checkout.git()?.text(&["write-tree", "--missing-ok"]);
+        let (changes, whole) = both(|| checkout.changes_from(&ledger.start), write_tree);
+        let changes = changes?;
         let left_out: Paths = ledger.left_out().collect();
         let deleted = changes.iter().filter(|change| change.status == 'D');
         let deleted: HashSet<_> = deleted.map(|change| &change.old).collect();
@@ -166,7 +168,7 @@ impl Workspace {
         }
         self.set_entries(undone.iter().map(|change| (&*change.old, &*change.name)))?;
         snapshot.changed = !work.is_empty();
-        snapshot.tree = checkout.git()?.text(&["write-tree", "--missing-ok"])?;
+        snapshot.tree = if undone.is_empty() { whole? } else { write_tree()? };
         if snapshot.obstacle.is_none() {
             snapshot.obstacle = self.obstacle(&work)?;
         }
