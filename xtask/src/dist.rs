@@ -42,7 +42,7 @@ pub(crate) fn dist(options: &Options) -> Result<()> {
 
 /// Builds the program as a release has it.
 pub(crate) fn program() -> Result<PathBuf> {
-    run(as_released(cargo().args(["build", "--quiet", "--package", "longrein"])))?;
+    run(as_released(cargo().args(["build", "--quiet", "--package", "longrein"]))?)?;
     Ok(built_program())
 }
 
@@ -56,14 +56,19 @@ fn built_program() -> PathBuf {
 }
 
 /// On Linux the C library is linked in, so the program runs anywhere and starts with no loader.
-/// Naming the target keeps that flag from build scripts and macros.
-fn as_released(build: &mut Command) -> &mut Command {
+/// Naming the target keeps these flags from build scripts and macros.
+fn as_released(build: &mut Command) -> Result<&mut Command> {
     if consts::OS == "linux" {
-        build.env("RUSTFLAGS", "-C target-feature=+crt-static");
+        let mut flags = vec!["-Ctarget-feature=+crt-static".to_owned()];
+        if consts::ARCH == "x86_64" {
+            vendor::install_with_apt(&[("valgrind", "valgrind")])?;
+            flags.push(format!("-Clinker={}", root().join("xtask/link/hook-first.sh").display()));
+        }
+        build.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     }
     build.env("CARGO_PROFILE_RELEASE_LTO", "true").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
     build.args(["--release", "--locked", "--target", &target()]);
-    build.arg("--target-dir").arg(root().join("target"))
+    Ok(build.arg("--target-dir").arg(root().join("target")))
 }
 
 fn build_wheel(folder: &Path) -> Result<PathBuf> {
@@ -77,7 +82,7 @@ fn build_wheel(folder: &Path) -> Result<PathBuf> {
     if consts::OS == "linux" {
         build.args(["--compatibility", "manylinux2014"]);
     }
-    run(as_released(&mut build))?;
+    run(as_released(&mut build)?)?;
     let wheel = fs::read_dir(folder)?.next().context("maturin built no wheel")?;
     Ok(wheel?.path())
 }
