@@ -118,6 +118,9 @@ const CLAIMS: &[Claim] = &[
     rehearsed(
         "`exec resume` needs only the session file, and starts afresh for an id that is no UUID.",
     ),
+    rehearsed(
+        "`app-server` with no input makes the databases and exits, and `exec` works on a copy.",
+    ),
     rehearsed("The session file counts each response; `turn.completed` counts the whole thread."),
 ];
 

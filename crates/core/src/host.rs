@@ -20,6 +20,14 @@ pub enum Probe {
     Exists(PathBuf),
     /// What the vendor's binary prints for these arguments, run in the workspace.
     Command(Vec<String>),
+    /// What the vendor's binary sets up at its first start, so that a run with a home of its own
+    /// can copy that. It runs once per binary, with no key, and must end by itself.
+    FirstStart {
+        /// Its arguments.
+        args: &'static [&'static str],
+        /// Each of these names an empty folder.
+        variables: &'static [&'static str],
+    },
 }
 
 /// What a [`Probe::Command`] printed.
@@ -89,6 +97,9 @@ pub struct HostFacts {
     pub files: BTreeMap<PathBuf, String>,
     /// Answers to [`Probe::Command`], by arguments.
     pub outputs: BTreeMap<Vec<String>, ProbeOutput>,
+    /// The answer to [`Probe::FirstStart`], if that went well: a folder that holds one for each
+    /// variable, under its name. No worker has written there.
+    pub first_start: Option<PathBuf>,
 }
 
 impl HostFacts {
@@ -116,6 +127,7 @@ impl HostFacts {
             resume: None,
             files: BTreeMap::new(),
             outputs: BTreeMap::new(),
+            first_start: None,
         }
     }
 

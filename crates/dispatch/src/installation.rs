@@ -46,7 +46,8 @@ impl Dispatcher {
     ) -> Result<Installation, Problem> {
         let profile = provider.profile();
         let binary = self.find(profile, bin)?;
-        let cached = self.places.cache().join("probes").join(cache_name(profile, &binary));
+        let name = cache_name(profile.id, &binary, (profile.version_args, profile.help_args));
+        let cached = self.places.cache().join("probes").join(name + ".json");
         let [banner, help] = match read_cache(&cached, &binary) {
             Some(printed) => printed,
             None => {
@@ -90,11 +91,11 @@ impl Dispatcher {
 }
 
 /// Changes whenever the file does. The time of the last change cannot be set back by a copy.
-fn cache_name(profile: &Profile, binary: &Path) -> String {
+pub(crate) fn cache_name(provider: &str, binary: &Path, question: impl Hash) -> String {
     let state = binary.metadata().ok().map(|at| (at.ino(), at.len(), at.ctime(), at.ctime_nsec()));
     let mut hasher = DefaultHasher::new();
-    (binary, state, profile.version_args, profile.help_args).hash(&mut hasher);
-    format!("{}-{:016x}.json", profile.id, hasher.finish())
+    (binary, state, question).hash(&mut hasher);
+    format!("{provider}-{:016x}", hasher.finish())
 }
 
 fn read_cache(cached: &Path, binary: &Path) -> Option<[String; 2]> {

@@ -1,5 +1,6 @@
 //! From a request to Codex's command line.
 
+mod databases;
 mod hooks;
 mod sandbox;
 mod servers;
@@ -34,6 +35,7 @@ const CATALOG: [&str; 3] = ["debug", "models", "--bundled"];
 pub(crate) fn probes(request: &Request, host: &HostFacts) -> Vec<Probe> {
     let mut probes = settings::probes(request, host);
     probes.extend(sandbox::probes(request));
+    probes.extend(databases::probe(host));
     if request.effort.is_some() {
         probes.push(Probe::Command(CATALOG.map(String::from).into()));
     }
@@ -63,6 +65,7 @@ pub(crate) fn plan(request: &Request, host: &HostFacts) -> Result<LaunchPlan, Pr
 
     let settings = Settings::read(request, host)?;
     settings.confine(&mut plan)?;
+    databases::provide(host, &mut plan);
     // Codex always lists its skills, and the model reads one with `cat`.
     let above = request.workspace.ancestors().chain([host.home.as_path()]);
     let skills =

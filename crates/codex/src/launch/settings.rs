@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use longrein_core::{Access, HostFacts, LaunchPlan, Mount, Probe, Problem, Request, Staged};
 use toml::{Table, Value};
 
-use super::set;
+use super::{databases, set};
 use crate::profile::PROFILE;
 use crate::{DIALECT, FOLDER, FOLDER_VARIABLE, LOGIN_FILE, rehearsal};
 
@@ -45,6 +45,16 @@ fn users_home(host: &HostFacts) -> PathBuf {
     DIALECT.users_folder(host)
 }
 
+/// The worker's `CODEX_HOME`, if it gets a new one.
+pub(super) fn own_home(host: &HostFacts) -> Option<PathBuf> {
+    // A keyring names its entry after the folder.
+    let moves = host.boundary_stands_alone() && !host.service.keyring;
+    match &host.rehearsal {
+        Some(stage) => Some(stage.home.join(FOLDER)),
+        None => moves.then(|| host.scratch.join("codex")),
+    }
+}
+
 fn project_config(folder: &Path) -> PathBuf {
     folder.join(FOLDER).join("config.toml")
 }
@@ -67,14 +77,7 @@ impl<'a> Settings<'a> {
             let (path, line) = (path.display(), before.matches('\n').count() + 1);
             Problem::bad_request(format!("{path}, line {line}: {}; mend the file", cause.message()))
         })?;
-        let home = match &host.rehearsal {
-            Some(stage) => stage.home.join(FOLDER),
-            // A keyring names its entry after the folder.
-            None if host.boundary_stands_alone() && !host.service.keyring => {
-                host.scratch.join("codex")
-            }
-            None => users_home(host),
-        };
+        let home = own_home(host).unwrap_or_else(|| users_home(host));
         Ok(Self { request, host, config, home })
     }
 
@@ -101,7 +104,7 @@ impl<'a> Settings<'a> {
                 carried.extend(self.login()?);
                 self.open_home(plan);
                 plan.needs.push(Mount::new(self.host.home.join(".agents"), Access::ReadOnly));
-                let state = self.host.env.get("CODEX_SQLITE_HOME");
+                let state = self.host.env.get(databases::VARIABLE);
                 plan.needs.extend(state.map(|folder| Mount::new(folder, Access::Writable)));
             }
         }

@@ -75,6 +75,10 @@ pub(super) async fn answer_probes(
                         dispatcher.ask((binary, args.clone(), workspace, env.clone())).await?;
                     host.outputs.insert(args, output);
                 }
+                Probe::FirstStart { args, variables } => {
+                    let id = provider.profile().id;
+                    host.first_start = dispatcher.first_start(id, host, args, variables).await;
+                }
                 _ => {}
             }
         }

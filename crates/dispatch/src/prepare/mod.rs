@@ -2,6 +2,7 @@
 
 mod admit;
 mod facts;
+mod first_start;
 mod ground_rules;
 mod mcp_config;
 mod outcome;

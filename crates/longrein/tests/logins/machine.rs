@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::site::enclosed;
+use crate::site::{enclosed, result};
 use crate::user::User;
 
 const KEY: &str = "made-up-7f3a9c1e5b2d";
@@ -55,6 +55,46 @@ fn codex_keeps_its_login_and_its_settings() {
         let variables = ["OPENAI_API_KEY=made-up-other-key"];
         check("codex", ".codex", ("config.toml", settings), ("auth.json", &login), &variables);
     }
+}
+
+#[test]
+#[ignore = "needs the real CLI; run cargo xtask test"]
+fn codex_starts_on_a_copy_of_databases_that_no_run_has_used() {
+    if !enclosed() {
+        return;
+    }
+    let user = User::new("codex", "[[step]]\nsay = 'Not rehearsed.'");
+    let codex = user.site.root.join("bin/codex").canonicalize().unwrap();
+    // `starts` counts the first starts, and notes whether a key reached one.
+    let wrapper = format!(
+        "#!/bin/sh\n[ \"$1\" = app-server ] && echo \"start$CODEX_API_KEY\" >>\"$HOME/starts\" &&\n\
+         [ -e \"$HOME/broken\" ] && echo half >\"$CODEX_SQLITE_HOME/state_5.sqlite\" && exit 1\n\
+         exec {codex:?} \"$@\"\n"
+    );
+    user.site.write("bin/wrapper", &wrapper);
+    let look = "own=../longrein/scratch/$LONGREIN_RUN_ID/databases; ls $own >>seen.txt 2>&1; mkdir $own/used";
+    user.write("work/s.toml", &format!("[[step]]\nshell = \"{look}\"\n[[step]]\nsay = 'Seen.'"));
+    user.write("work/brief.md", "Heron");
+    let run = || {
+        let vendor = std::env::var("LONGREIN_VENDOR_DIR").unwrap();
+        let mut run = user.run_command("--preset code --rehearse s.toml --bin ../bin/wrapper");
+        let result = result(run.args(["--mount-ro", &vendor]).env("CODEX_API_KEY", KEY));
+        assert_eq!(result["answer"], "Seen.", "{result}");
+        user.shell("cat ~/starts")
+    };
+    assert_eq!(run(), "start\n");
+    let in_the_cache = "cd ../longrein/cache/first-starts/*/CODEX_SQLITE_HOME";
+    user.shell(&format!("{in_the_cache} && test -s state_*.sqlite && touch marker"));
+    assert_eq!(run(), "start\n");
+    let seen = user.shell("cat seen.txt");
+    assert!(seen.contains("marker") && !seen.contains("used"), "{seen}");
+    user.shell(&format!("{in_the_cache} && ! grep -r Heron ."));
+
+    // Another binary has a first start of its own, and a run does without one that fails.
+    user.write("home/broken", "");
+    user.site.write("bin/wrapper", &format!("{wrapper}# upgraded"));
+    assert_eq!([run(), run()], ["start\nstart\n", "start\nstart\n"]);
+    assert_eq!(user.shell("grep -rlx half ..; true"), "");
 }
 
 #[test]
