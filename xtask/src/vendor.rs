@@ -14,7 +14,7 @@ use crate::workspace::{self, run};
 
 pub(crate) const FOLDER_VARIABLE: &str = "LONGREIN_VENDOR_DIR";
 
-/// Programs that the sandboxes need, with their Debian packages.
+/// Programs that the sandboxes and the tests need, with their Debian packages.
 const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
     ("bwrap", "bubblewrap"),
     ("socat", "socat"),
@@ -23,6 +23,8 @@ const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
     ("git-lfs", "git-lfs"),
     ("jq", "jq"),
     ("curl", "curl"),
+    ("ip", "iproute2"),
+    ("openssl", "openssl"),
 ];
 
 const DECOMPRESS: &str = "const fs = require('fs'), [from, to] = process.argv.slice(1); \

@@ -22,3 +22,4 @@ mod services;
 mod site;
 mod stand_in;
 mod user;
+mod web;
