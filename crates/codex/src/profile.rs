@@ -118,7 +118,10 @@ const CLAIMS: &[Claim] = &[
     rehearsed(
         "`exec resume` needs only the session file, and starts afresh for an id that is no UUID.",
     ),
-    rehearsed(
+    Claim::new(
+        Grade::Rehearsed,
+        "codex 0.177.3",
+        "2026-12-31",
         "`app-server` with no input makes the databases and exits, and `exec` works on a copy.",
     ),
     rehearsed("The session file counts each response; `turn.completed` counts the whole thread."),

@@ -1,5 +1,5 @@
-//! Codex's SQLite files. Making them takes longer than all the rest of its start, so a new home
-//! gets a copy of empty ones. Runs share none, as they hold queued messages and memories.
+//! Codex's SQLite files. Making them is about a third of its first start, so a new home gets a
+//! copy of empty ones. Runs share none, as they hold queued messages and memories.
 
 use longrein_core::{HostFacts, LaunchPlan, Probe, Staged};
 
