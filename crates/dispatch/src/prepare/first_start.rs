@@ -23,8 +23,7 @@ impl Dispatcher {
         args: &[&str],
         variables: &[&str],
     ) -> Option<PathBuf> {
-        let version = host.version.as_ref().map(|version| version.as_str());
-        let name = cache_name(provider, &host.binary, (version, args, variables));
+        let name = cache_name(provider, &host.binary, (&host.version, args, variables));
         let kept = self.places.cache().join("first-starts").join(name);
         if !kept.is_dir() {
             let mut plan = LaunchPlan::new(&host.binary, Path::new("/"));
